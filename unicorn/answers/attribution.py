@@ -12,6 +12,7 @@ import numpy as np
 from unicorn.answers.evidence import Evidence
 from unicorn.model.causal import CausalModel, World
 from unicorn.model.shapley import coalitions
+from unicorn.query.spec import Pair
 from unicorn.results import Interaction, RootCause
 from unicorn.store.arrays import Floats, Indices, Mask
 
@@ -60,22 +61,31 @@ def attribute(evidence: Evidence, reading: str, at: Floats, versus: Floats) -> A
     causes.sort(key=lambda cause: -cause.share)
     suspects = tuple(encoding.names[player] for player in players[(lows * highs <= 0) & (highs > SUSPECT_SHARE)])
     culprits = [cause.option for cause in causes[:MOST_INTERACTING] if cause.share > 0]
-    pairs = (_interaction(ensembles, pair, at, versus) for pair in itertools.combinations(culprits, 2))
+    interactions = _interactions(ensembles, list(itertools.combinations(culprits, 2)), at, versus)
     unnamed_share = 1 - sum(cause.share for cause in causes)
-    return Attribution(tuple(causes), differences, unnamed_share, suspects, tuple(filter(None, pairs)))
+    return Attribution(tuple(causes), differences, unnamed_share, suspects, interactions)
 
 
-def _interaction(
-    ensembles: Sequence[tuple[CausalModel, Sequence[World]]], pair: tuple[str, str], at: Floats, versus: Floats
-) -> Interaction | None:
-    """Undo one of the two options, the other, and both, and see whether their effects add up."""
-    encoding = ensembles[0][0].encoding
-    first, second = (np.arange(len(at)) == encoding.column[name] for name in pair)
-    rows = encoding.completed(
-        np.array([at, *(np.where(undone, versus, at) for undone in (first, second, first | second)), versus])
-    )
-    values = np.array([world(model.features(rows)) for model, worlds in ensembles for world in worlds])
-    removed = values[:, :1] - values[:, 1:]
+def _interactions(
+    ensembles: Sequence[tuple[CausalModel, Sequence[World]]], pairs: Sequence[Pair], at: Floats, versus: Floats
+) -> tuple[Interaction, ...]:
+    """Undo one option of each pair, the other, and both, and see whether their effects add up."""
+    if not pairs:
+        return ()
+    encoding, rows = ensembles[0][0].encoding, [at]
+    for pair in pairs:
+        first, second = (np.arange(len(at)) == encoding.column[name] for name in pair)
+        rows += [*(np.where(undone, versus, at) for undone in (first, second, first | second)), versus]
+    values = []
+    for model, worlds in ensembles:
+        features = model.features(encoding.completed(np.array(rows)))
+        values += [world(features.copy()) for world in worlds]
+    removed = np.array([value[0] - value[1:] for value in values]).reshape(len(values), len(pairs), 4)
+    return tuple(filter(None, map(_interaction, pairs, removed.swapaxes(0, 1))))
+
+
+def _interaction(pair: Pair, removed: Floats) -> Interaction | None:
+    """`removed` (worlds × 4) is what undoing the first, the second, both and every option takes away."""
     if not (removed[:, 2] * removed[:, 3] > 0).all():
         return None
     alone, share = removed[:, :2] / removed[:, 2:3], removed[:, 2] / removed[:, 3]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from unicorn.graph.redundancy import Redundancy, find_redundancy
 from unicorn.graph.rules import Tier, rules_of
 from unicorn.graph.structure import Structure
 from unicorn.model.causal import CausalModel, Mechanism
-from unicorn.model.chain import Chain, Geometry, Task
+from unicorn.model.chain import Chain, Task
 from unicorn.model.proxied import Proxied
 from unicorn.model.sparse import SparseProcess
 from unicorn.model.total import Total
@@ -27,6 +28,8 @@ from unicorn.store.drift import DRIFT
 PARENTS_OF_OBJECTIVE = 6.0  # expected, where it is modelled on the options alone
 PARENTS_OF_EVENT = 3.0
 PARENTS_MISSED = 0.3  # by discovery, where it had many more runs to go by
+# Log odds that a parent is some reading, against some option. An objective mostly feels the options through events.
+READING_INTO_OBJECTIVE, READING_INTO_EVENT = 2.0, -1.0
 REORDER_GROWTH = 1.25  # the order is searched again once the data has grown by this factor
 WARM_UP_STEPS = 150
 CHECKPOINT_RUNS = 30
@@ -42,7 +45,7 @@ class Effort(NamedTuple):
     warm_ups: int = 0
 
 
-QUICK = Effort(draws=8, direct_steps=30, mediated_steps=8, tuning_runs=150)
+QUICK = Effort(draws=8, direct_steps=30, mediated_steps=16, tuning_runs=150)
 SCREENING = Effort(draws=24, direct_steps=30, mediated_steps=0, tuning_runs=150, warm_ups=3)
 THOROUGH = Effort(draws=64, direct_steps=60, mediated_steps=30, tuning_runs=200, warm_ups=5)
 AMPLE = Effort(draws=16, direct_steps=100, mediated_steps=20, tuning_runs=200, fitted_runs=20_000, warm_ups=2)
@@ -115,9 +118,9 @@ class Learner:
                 mechanisms[name] = [Total(name, sums[name], fit.design)] * effort.draws
             else:
                 wiring = wire_node(name, [*options, *self._order[:place]], dataset, self._structure, fit.is_ample)
-                hint = self._hints.pop(name, None)
+                hint, favour = self._hints.pop(name, None), _favour(name, wiring.candidates, dataset)
                 mechanisms[name] = fit.sample(
-                    self._mediated, name, wiring, PARENTS_OF_EVENT, effort.mediated_steps, hint
+                    self._mediated, name, wiring, PARENTS_OF_EVENT, effort.mediated_steps, hint, favour
                 )
                 needed.update(wiring.proxies)
             needed.update(parent for draw in mechanisms[name] for parent in draw.parents)
@@ -158,7 +161,6 @@ class _Fit:
         self._effort, self._rng = effort, rng
         good = np.flatnonzero(dataset.ok | capped)
         self.design = Design.of(dataset, readings, _tuning_runs(dataset, good, effort.tuning_runs, rng))
-        self._geometry = Geometry(self.design)
         self.is_ample = effort.fitted_runs > 0 and len(good) > effort.tuning_runs
         self._whole = (
             Design.of(dataset, readings, rng.permutation(good)[: effort.fitted_runs]) if self.is_ample else None
@@ -172,9 +174,11 @@ class _Fit:
         expected_parents: float,
         steps: int,
         hint: Sequence[str] | None = None,
+        favour: Mapping[str, float] | None = None,
     ) -> Sequence[Mechanism]:
         expected_parents = PARENTS_MISSED if self.is_ample else expected_parents
-        task = Task(self._geometry, self.design.scores(name), wiring.candidates, expected_parents, wiring.required)
+        scores = self.design.scores(name)
+        task = Task(self.design, scores, wiring.candidates, expected_parents, wiring.required, favour or {})
         for _ in range(max(self._effort.warm_ups, name not in chains)):
             chains[name].run(task, 1, WARM_UP_STEPS, self._rng, hint)
         processes = chains[name].run(task, self._effort.draws, steps, self._rng, hint)
@@ -183,6 +187,18 @@ class _Fit:
         return (
             [Proxied(p, wiring.proxies, self._whole or self.design) for p in processes] if wiring.proxies else processes
         )
+
+
+def _favour(node: str, candidates: Sequence[str], dataset: Dataset) -> dict[str, float]:
+    """Each candidate's log odds of being a parent. Without them, a few events would drown among many options."""
+    events = set(candidates) & set(dataset.events)
+    if not events:
+        return {}
+    crowding = math.log(max(len(candidates) / len(events) - 1, 1))
+    if node not in dataset.query.objectives:
+        return dict.fromkeys(events, crowding + READING_INTO_EVENT)
+    lead = crowding + READING_INTO_OBJECTIVE
+    return {name: lead / 2 if name in events else -lead / 2 for name in candidates}
 
 
 def _tuning_runs(dataset: Dataset, runs: Indices, most: int, rng: np.random.Generator) -> Indices:

@@ -10,7 +10,7 @@ import numpy as np
 
 from unicorn.model.carried import EMPHASIS, Carried, Forecast
 from unicorn.model.causal import CausalModel, Mechanism
-from unicorn.model.chain import Chain, Geometry, Task
+from unicorn.model.chain import Chain, Task
 from unicorn.model.learner import PARENTS_OF_OBJECTIVE, QUICK, WARM_UP_STEPS, Learner
 from unicorn.model.wiring import Wiring, variable_options, wire_node, wire_total_effect
 from unicorn.store.dataset import Dataset
@@ -73,7 +73,7 @@ class Transfer:
         self, name: str, design: Design, wiring: Wiring, forecast: Forecast | None, direct: bool
     ) -> Sequence[Mechanism]:
         if forecast is None:
-            task = Task(Geometry(design), design.scores(name), wiring.candidates, PARENTS_OF_OBJECTIVE, wiring.required)
+            task = Task(design, design.scores(name), wiring.candidates, PARENTS_OF_OBJECTIVE, wiring.required)
             return self._chain(direct, name, task, None).run(task, QUICK.draws, QUICK.direct_steps, self._rng)
         values, width = forecast.mean(design.features), design.features.shape[1]
         centre, factor = float(values.mean()), EMPHASIS / max(float(values.std()), 0.3)
@@ -86,8 +86,8 @@ class Transfer:
         expected = CORRECTIONS_OF_OBJECTIVE if direct else CORRECTIONS_OF_NODE
         # A mechanism that changed most likely kept its parents, and a few runs could not find them again.
         required = [_FORECAST, *(parent for parent in forecast.believed_parents if parent in wiring.candidates)]
-        task = Task(Geometry(widened), design.scores(name), [*wiring.candidates, _FORECAST], expected, required)
-        steps = QUICK.direct_steps if direct else 2 * QUICK.mediated_steps
+        task = Task(widened, design.scores(name), [*wiring.candidates, _FORECAST], expected, required)
+        steps = QUICK.direct_steps if direct else QUICK.mediated_steps
         return [
             Carried.of(process, [p for p in process.parents if p != _FORECAST], forecast, centre, factor)
             for process in self._chain(direct, name, task, forecast.parents).run(task, QUICK.draws, steps, self._rng)

@@ -17,7 +17,7 @@ from unicorn.sampling.advice import Advice
 from unicorn.store.arrays import Floats
 from unicorn.store.dataset import Dataset
 
-DIRECT_EVERY = 4  # so that a wrong graph cannot trap the search
+DIRECT_EVERY = 8  # so that a wrong graph cannot trap the search
 
 
 class Proposal(NamedTuple):

@@ -14,7 +14,7 @@ from unicorn.sampling.lab import Lab, Plan, Proposal
 from unicorn.sampling.steering import SAFE_TO_EXPLORE, admissible, discounted, near_failures, towards_the_edge
 from unicorn.store.arrays import Floats
 
-FIRST_RUNS = 8
+FIRST_RUNS = 6
 SMALL_SPACE = 600  # every configuration is scored
 NEAR_CANDIDATES = 300
 RANDOM_CANDIDATES = 150

@@ -31,7 +31,7 @@ class Lens(Enum):
 AFTER_A_GAIN = (Lens.PLAIN, Lens.PLAIN, Lens.CURIOUS)
 WHEN_STUCK = (Lens.CLOSE, Lens.PLAIN, Lens.CURIOUS)
 GAIN = 0.05  # in standard deviations of the objective
-CURIOSITY = 11.5  # the variance of a wholly new configuration
+CURIOSITY = 4.0  # the variance of a wholly new configuration
 LAST_FIFTH = 0.8  # from here on, too few trials are left to follow up a surprise
 CLOSE_QUANTILE = 0.3
 PARENTS = 8
