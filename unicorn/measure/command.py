@@ -25,14 +25,13 @@ class CommandAdapter:
         self._system, self._readers = system, readers
         self._space = space
         self._metrics = {name: re.compile(pattern, re.MULTILINE) for name, pattern in system.metrics.items()}
-        with _writing_scratch():
-            self._scratch = Path(tempfile.mkdtemp(prefix="unicorn-"))
         # One supervisor for each lifetime: the campaign, a run with its hooks, and the command alone.
         self._setup_supervisor = Supervisor()
         self._hook_supervisor = Supervisor()
-        self._command_supervisor = Supervisor(scratch=self._scratch)
+        self._command_supervisor = Supervisor()
+        with _writing_scratch():
+            self._scratch = self._command_supervisor.make_scratch()
         try:
-            self._command_supervisor.open()  # from now on, a kill leaves no scratch folder
             self._set_up()
         except BaseException:
             self.close()
@@ -45,9 +44,10 @@ class CommandAdapter:
         return self._run(config)
 
     def close(self) -> None:
-        for supervisor in (self._hook_supervisor, self._setup_supervisor, self._command_supervisor):
-            supervisor.close()
+        self._hook_supervisor.close()
+        self._setup_supervisor.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
+        self._command_supervisor.close()
 
     def _set_up(self) -> None:
         if self._system.setup:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import fcntl
 import json
 import os
+import secrets
 import select
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -99,14 +101,25 @@ def _poll(descriptors: Sequence[int], timeout_s: float | None) -> list[tuple[int
 class Supervisor:
     """Runs one program at a time. Its process starts on first use, and again after `close`."""
 
-    def __init__(self, scratch: Path | None = None) -> None:
-        """`scratch` is a folder for the supervisor to remove if Unicorn is killed."""
-        self._scratch = scratch
+    def __init__(self) -> None:
+        self._scratch: Path | None = None
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
     def open(self) -> None:
         """Start its process ahead of the first use."""
         self._link()
+
+    def make_scratch(self) -> Path:
+        """A new folder, which the supervisor removes if Unicorn is killed. Otherwise remove it before `close`."""
+        assert self._running is None
+        self._scratch = Path(tempfile.gettempdir(), f"unicorn-{secrets.token_hex(8)}")
+        self.open()  # first, so that no moment is left in which nobody would remove it
+        try:
+            self._scratch.mkdir(mode=0o700)
+        except OSError:
+            self.close()
+            raise
+        return self._scratch
 
     def run(self, launch: Launch, stdout: Sink, stderr: Sink, *, watched: bool = False) -> Exit:
         """Run a program to its end, with no input. If `watched`, the readings include those of a `Watch`."""

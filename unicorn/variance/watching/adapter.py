@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 import shutil
-import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 from unicorn.measure.adapter import Adapter, Outcome
+from unicorn.measure.supervisor import Supervisor
 from unicorn.query.builtin_readings import OTHER_LOAD, RERUNS, SLOWDOWN, STEAL
 from unicorn.query.space import Config
 from unicorn.query.spec import CommandSystem, Query
+from unicorn.variance.watching.spool import Spool
 from unicorn.variance.watching.watcher import Watcher, interception
 
 DISTURBED = 1.1
@@ -25,13 +25,13 @@ class WatchingAdapter:
     def __init__(self, query: Query, open_adapter: Callable[[Query], Adapter]) -> None:
         system = query.system
         assert isinstance(system, CommandSystem)
-        env, self._folder = interception(), Path(tempfile.mkdtemp(prefix="unicorn-"))
-        self._is_patient = True
+        env, self._janitor = interception(), Supervisor()
+        self._folder, self._is_patient = self._janitor.make_scratch(), True
         try:
-            watched = system.with_variables(env | Watcher(self._folder).env)
+            watched = system.with_variables(env | Spool(self._folder).env)
             self._inner = open_adapter(replace(query, system=replace(watched, watch=False)))
         except BaseException:
-            shutil.rmtree(self._folder)
+            self._remove_folder()
             raise
 
     def measure(self, config: Config) -> Outcome:
@@ -48,7 +48,11 @@ class WatchingAdapter:
 
     def close(self) -> None:
         self._inner.close()
+        self._remove_folder()
+
+    def _remove_folder(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
+        self._janitor.close()
 
     def _run(self, config: Config) -> tuple[float, Outcome]:
         with Watcher(self._folder) as watcher:

@@ -36,6 +36,7 @@ class Tally(NamedTuple):
 class Spool:
     def __init__(self, folder: Path) -> None:
         self.path, self._aside = folder / "tallies", folder / "aside"
+        self.env = {VARIABLE: str(self.path)}
         self._read_bytes = 0
 
     def drain(self) -> Iterator[Tally]:

@@ -15,7 +15,7 @@ from unicorn.variance.findings import Episode, Variance
 from unicorn.variance.watching.detector import Detector
 from unicorn.variance.watching.judging import BIN_S, COMPANY
 from unicorn.variance.watching.sampler import Sampler
-from unicorn.variance.watching.spool import VARIABLE, Spool
+from unicorn.variance.watching.spool import Spool
 
 SOURCE = Path(__file__).parents[1] / "native" / "watch.c"
 LOOK_EVERY_S = 2 * BIN_S  # each look takes CPU time from the program
@@ -31,7 +31,7 @@ class Watcher:
         self._spool, self._on_episode = Spool(folder), on_episode
         self.detector, self.sampler = Detector(), Sampler()
         self._stop, self._thread = threading.Event(), threading.Thread(target=self._keep_looking, daemon=True)
-        self.env = {VARIABLE: str(self._spool.path)}
+        self.env = self._spool.env
         self.roots: list[int] = []
         self.duration_s, self._began_ns, self.has_slices = 0.0, 0, False
 
