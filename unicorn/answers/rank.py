@@ -40,13 +40,15 @@ def answer(evidence: Evidence, question: RankCauses) -> RankAnswer:
     ensembles = evidence.worlds(objective, rng)
     everything = [world for _, worlds in ensembles for world in worlds]
     support = {name: np.mean([name in world.causes for world in everything]) for name in encoding.names}
-    causes = []
+    causes, tied = [], []
     for column, name in enumerate(encoding.names):
-        if support[name] < SUPPORTED:
+        if support[name] < DOUBTFUL:
             continue
         levels, rows, usable = _interventions(dataset, column, reference)
         pairs = usable[:, None] & usable & ~np.eye(len(levels), dtype=bool)[:, :, None]
-        if not pairs.any():
+        if len(levels) > 1 and not pairs.any():
+            tied.append(name)
+        if support[name] < SUPPORTED or not pairs.any():
             continue
         outcomes = np.array(
             [world(features) for model, worlds in ensembles for features in [model.features(rows)] for world in worlds]
@@ -72,7 +74,12 @@ def answer(evidence: Evidence, question: RankCauses) -> RankAnswer:
         *caveats.about_the_runs(evidence, objective),
     ]
     causes = [cause for cause, finding in zip(causes, hidden, strict=True) if finding.identifiable]
-    doubtful = [name for name in evidence.direct.design.options if DOUBTFUL <= support[name] < SUPPORTED]
+    if tied:
+        warnings.append(
+            "These options may matter, but the constraints let none of them change alone, so they have no effect of "
+            f"their own to rank: {', '.join(tied)}. `minimize` and `maximize` move them together."
+        )
+    doubtful = [n for n in evidence.direct.design.options if DOUBTFUL <= support[n] < SUPPORTED and n not in tied]
     if doubtful:
         warnings.append(f"These options may matter too, but the runs do not settle it: {', '.join(doubtful)}.")
     if unvaried := [
@@ -81,13 +88,13 @@ def answer(evidence: Evidence, question: RankCauses) -> RankAnswer:
         if axis.size > 1 and n not in evidence.direct.design.options
     ]:
         warnings.append(f"These options never varied, so nothing is known about them: {', '.join(unvaried)}.")
-    if not hidden:
+    if not hidden and not tied:
         warnings.append(
             f"No option surely explains {objective} better than chance in {caveats.runs(len(evidence.dataset))}."
         )
     return RankAnswer(
         question=question.text,
-        basis="unidentified" if hidden and not causes else "estimated",
+        basis="unidentified" if (hidden or tied) and not causes else "estimated",
         objective=objective,
         causes=tuple(cause for cause in causes if cause.effect >= LEAST_EFFECT * causes[0].effect),
         caveats=tuple(warnings),
