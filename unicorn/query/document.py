@@ -55,7 +55,7 @@ def read_text(path: Path, limits: Limits = QUERY_LIMITS) -> str:
         raise InputError(f"{path}:{line}: this is not UTF-8 text. Save the file as UTF-8.") from None
 
 
-def read_document(text: str, path: Path, limits: Limits = QUERY_LIMITS) -> tuple[Tree, Place]:
+def read_document(text: str, path: Path, limits: Limits = QUERY_LIMITS, if_empty: str = "") -> tuple[Tree, Place]:
     if len(text) > limits.bytes:
         raise Place(path).error(limits.too_large())
     try:
@@ -66,8 +66,7 @@ def read_document(text: str, path: Path, limits: Limits = QUERY_LIMITS) -> tuple
         place = Place(path, text.count("\n", 0, error.position) + 1)
         raise place.error(f"YAML does not allow the character U+{error.character:04X}.") from None
     if root is None:
-        hint = " A query needs at least `system`, `options` and `ask`." if limits is QUERY_LIMITS else ""
-        raise Place(path).error(f"the file is empty.{hint}")
+        raise Place(path).error(f"the file is empty. {if_empty}".rstrip())
     return _Builder(path, limits).build(root, _line(root), trail="", depth=0)
 
 

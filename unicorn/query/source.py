@@ -17,7 +17,7 @@ class Source:
 
     @classmethod
     def parse(cls, text: str, path: Path) -> Source:
-        tree, place = read_document(text, path)
+        tree, place = read_document(text, path, if_empty="A query needs at least `system`, `options` and `ask`.")
         return cls(validate(QueryFile, tree, place), place)
 
     @property

@@ -37,7 +37,6 @@ from unicorn.query.spec import (
 )
 
 ENTRY_POINT_GROUP = "unicorn.adapters"
-_ONLY_HERE = "`traces` and `archive` read files on this machine, so they cannot go with `prefix`."
 _BLOCKS: dict[str, type[Block]] = {
     "command": CommandBlock, "python": PythonBlock, "table": TableBlock, "use": UseBlock, "lqn": ModelBlock,
 }  # fmt: skip
@@ -105,15 +104,10 @@ def _command(block: CommandBlock, source: Source, open_files: bool) -> CommandSy
     place = source.place.at("system")
     _check_env(block.env, place.at("env"))
     _check_patterns(block.metrics, place.at("metrics"))
-    if block.prefix and (block.traces or block.archive):
-        raise place.at("prefix").error(_ONLY_HERE)
-    if block.watch + block.locks + bool(block.prefix or block.service) > 1:
-        key = "watch" if block.watch else "locks"
-        raise place.at(key).error("`watch` and `locks` go with neither each other, nor `prefix`, nor `service`.")
     folder = source.locate(block.cwd) if block.cwd else source.folder
     if open_files and not os.path.isdir(folder):  # noqa: PTH112  # unlike Path.is_dir, it never raises
         raise place.at("cwd").error(f"there is no folder {folder}.")
-    return CommandSystem(
+    system = CommandSystem(
         folder=folder,
         command=block.command,
         env=block.env,
@@ -133,6 +127,18 @@ def _command(block: CommandBlock, source: Source, open_files: bool) -> CommandSy
         watch=block.watch,
         locks=block.locks,
     )
+    _check_local_readings(system, place)
+    return system
+
+
+def _check_local_readings(system: CommandSystem, place: Place) -> None:
+    if system.prefix and (system.traces or system.archive):
+        raise place.at("prefix").error(
+            "`traces` and `archive` read files on this machine, so they cannot go with `prefix`."
+        )
+    if system.watch + system.locks + bool(system.prefix or system.service) > 1:
+        key = "prefix" if system.prefix else "watch" if system.watch else "locks"
+        raise place.at(key).error("`watch` and `locks` go with neither each other, nor `prefix`, nor `service`.")
 
 
 def _service(block: ServiceBlock, source: Source, open_files: bool) -> Service:
@@ -208,10 +214,9 @@ def _overridden(system: System, block: UseBlock, query: Source) -> System:
         return system
     if isinstance(system, CommandSystem):
         _check_env(block.env, place.at("env"))
-        if block.prefix and (system.traces or system.archive):
-            raise place.at("prefix").error(_ONLY_HERE)
         service = system.service and replace(system.service, env={**system.service.env, **block.env})
         system = replace(system, env={**system.env, **block.env}, service=service, prefix=block.prefix or system.prefix)
+        _check_local_readings(system, place)
     warmup = block.warmup if "warmup" in given else system.warmup
     return replace(system, timeout_s=block.timeout or system.timeout_s, warmup=warmup)
 

@@ -251,4 +251,4 @@ class _Layers:
         return min(self._sources[name], self._model.tasks[name].servers or math.inf)
 
     def _capped(self, sources: float) -> float:
-        return sources if sources == math.inf else min(sources, (self._workload.users or math.inf) * 1.0)
+        return sources if sources == math.inf else min(sources, self._workload.users or math.inf)
