@@ -22,8 +22,8 @@ from unicorn.store.design import Design
 OPTION_CENTRES = (-1.5, -1.0)
 READING_CENTRES = (-3.5, -1.0)
 SPARSITY_STRENGTH = 2.0  # shape of the beta prior on the share of candidates that are parents
-# With few runs, many sets of parents fit, and only a long walk finds them. Its steps are cheap there too.
-FEW_RUNS, MOST_STRIDE = 70, 6.0
+# With few runs, many sets of parents fit, and only a long walk finds them. With many, few fit and a step is dear.
+USUAL_RUNS, LEAST_STRIDE, MOST_STRIDE = 70, 0.5, 6.0
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,13 @@ class Chain:
     def run(
         self, task: Task, draws: int, steps: int, rng: np.random.Generator, hint: Sequence[str] | None = None
     ) -> list[Process]:
-        """Take at least `steps` steps before each draw. `hint` is a set of parents to jump to, if it fits better."""
+        """`steps` come before each draw, at USUAL_RUNS. `hint` is a set of parents to jump to, if it fits better."""
         posterior = _Posterior(task)
         state = posterior.settled(self._weights, self._weights, self._noise)
         if hint is not None:
             state = max(state, posterior.settled(hint, self._weights, state.noise), key=posterior.merit)
         appeal, processes = posterior.appeal(state, rng), []
-        steps = round(steps * min(max((FEW_RUNS / len(task.outputs)) ** 2, 1), MOST_STRIDE))
+        steps = round(steps * min(max((USUAL_RUNS / len(task.outputs)) ** 2, LEAST_STRIDE), MOST_STRIDE))
         for _ in range(draws):
             uniforms, normals = rng.random((steps, UNIFORMS)), rng.normal(size=(steps, NORMALS))
             state = _State(*walk(posterior.problem, state.weights, state.noise, appeal, uniforms, normals))

@@ -48,7 +48,7 @@ class Effort(NamedTuple):
 QUICK = Effort(draws=8, direct_steps=30, mediated_steps=16, tuning_runs=150)
 SCREENING = Effort(draws=24, direct_steps=30, mediated_steps=0, tuning_runs=150, warm_ups=3)
 THOROUGH = Effort(draws=64, direct_steps=60, mediated_steps=30, tuning_runs=200, warm_ups=5)
-AMPLE = Effort(draws=16, direct_steps=100, mediated_steps=20, tuning_runs=200, fitted_runs=20_000, warm_ups=2)
+AMPLE = Effort(draws=16, direct_steps=200, mediated_steps=40, tuning_runs=200, fitted_runs=20_000, warm_ups=4)
 
 
 def final_effort(dataset: Dataset) -> Effort:
