@@ -1,4 +1,4 @@
-"""looping.py SECONDS FILE: copies a large buffer, adds up squares and syncs a file, again and again."""
+"""looping.py SECONDS FILE: copies a large buffer, adds up squares and syncs a file. It prints the time of each pass."""
 
 import os
 import sys
@@ -16,9 +16,11 @@ def squares(count):
 
 buffer, page = bytearray(4 << 20), bytes(65536)
 file = os.open(sys.argv[2], os.O_WRONLY | os.O_CREAT)
-end_s = time.monotonic() + float(sys.argv[1])
-while time.monotonic() < end_s:
+passes_s = [time.monotonic()]
+while passes_s[-1] < passes_s[0] + float(sys.argv[1]):
     copy = bytes(buffer)
     squares(STEPS)
     os.pwrite(file, page, 0)
     os.fdatasync(file)
+    passes_s.append(time.monotonic())
+print(*passes_s, sep="\n")

@@ -1,4 +1,5 @@
-/* threaded SECONDS FILE: two threads take turns. One computes over a large array, and the other syncs a file. */
+/* threaded SECONDS FILE: two threads take turns. One computes over a large array, and the other syncs a file.
+ * It prints the time of each pass. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -35,6 +36,7 @@ static void *save(void *path) {
 
 int main(int count, char **arguments) {
     pthread_t saver;
+    struct timespec now;
     unsigned long state = 1;
     time_t end = time(NULL) + atoi(arguments[1]);
     pthread_barrier_init(&turn, NULL, 2);
@@ -42,6 +44,8 @@ int main(int count, char **arguments) {
     while (!is_done) {
         state = scatter(state, STEPS);
         is_done = time(NULL) > end;
+        clock_gettime(CLOCK_MONOTONIC, &now);
+        printf("%ld.%09ld\n", now.tv_sec, now.tv_nsec);
         pthread_barrier_wait(&turn);
         if (!is_done) pthread_barrier_wait(&turn);
     }

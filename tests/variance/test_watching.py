@@ -50,6 +50,7 @@ def detect(
         ({"delay": 0.5, "others": 1}, "cpu", 1.6),
         ({"compute": 2, "others": 1}, "memory", 1.6),
         ({"compute": 2, "instructions": 1}, "memory", 1.6),
+        ({"compute": 1.38, "others": 1}, "memory", 1.23),
         ({"io": 6}, "io", 2),
         ({"peer": 6}, "peer", 2),
         ({"compute": 3, "fixed": FIXED}, "unknown", 2.2),

@@ -19,6 +19,7 @@ FIRST_HAND = 0.25
 COMPANY = 0.4  # cores of other load
 # A cause is named from this slowdown on. The less that backs it up, the more it takes.
 THRESHOLDS: dict[Cause, float] = {"cpu": 1.2, "memory": 1.25, "io": 1.6, "peer": 1.6, "unknown": 1.6}
+LEAST_SLOWDOWN = 1.1  # of the whole, where only its computing passes the threshold
 
 
 class Usual:
@@ -91,7 +92,8 @@ def judge(process: Process, cell: Cell, has_company: bool, is_same_work: bool) -
     """`has_company`: other load is above its usual level. `is_same_work`: by the count of instructions."""
     ready_s = cell.running_s + cell.delayed_s
     delay = max(cell.delayed_s / ready_s - process.delay_shares.at(0.2), 0) if ready_s else 0.0
-    expected_s, excess_s, sliced_s, is_fixed = _against_usual(process, cell)
+    usual_s, excess_s, sliced_s, is_fixed = _against_usual(process, cell)
+    expected_s = sum(usual_s.values())
     covered_s, active_s = expected_s + sum(excess_s.values()), max(ready_s, sliced_s)
     if active_s < ACTIVE * BIN_S:
         return None
@@ -108,20 +110,26 @@ def judge(process: Process, cell: Cell, has_company: bool, is_same_work: bool) -
         elif delayed_s < excess_s[worst] / 2:
             computing: Cause | None = "memory" if has_company or is_same_work else "unknown" if is_fixed else None
             cause = "io" if worst == Kind.IO else computing
-    if (cause is None or slowdown < THRESHOLDS[cause]) and by_delay >= THRESHOLDS["cpu"]:
-        slowdown, cause = by_delay, "cpu"
-    return Verdict(slowdown, cause if cause and slowdown >= THRESHOLDS[cause] else None, covered_s, active_s)
+    # Memory slows only the computing, which the time in I/O and in waiting would water down.
+    telling = slowdown
+    if cause == "memory" and slowdown >= LEAST_SLOWDOWN and usual_s[Kind.COMPUTE]:
+        telling = max(slowdown, 1 + excess_s[Kind.COMPUTE] / usual_s[Kind.COMPUTE])
+    if cause and telling >= THRESHOLDS[cause]:
+        return Verdict(slowdown, cause, covered_s, active_s)
+    if by_delay >= THRESHOLDS["cpu"]:
+        return Verdict(by_delay, "cpu", covered_s, active_s)
+    return Verdict(slowdown, None, covered_s, active_s)
 
 
-def _against_usual(process: Process, cell: Cell) -> tuple[float, dict[Kind, float], float, bool]:
-    """The time that its steady slices usually take, what each kind took beyond it, and the time of all its slices."""
+def _against_usual(process: Process, cell: Cell) -> tuple[dict[Kind, float], dict[Kind, float], float, bool]:
+    """By kind, the usual time of its steady slices and what they took beyond it; then the time of all its slices."""
     found = [(process.classes[key], count, seconds) for key, (count, seconds) in cell.slices.items()]
     # Sensors overlap the slices between calls, and are surer.
     is_fixed = any(of.is_fixed for of, _, _ in found)
     found = [row for row in found if row[0].is_fixed == is_fixed and row[0].kind != Kind.IDLE]
-    expected_s, excess_s = 0.0, dict.fromkeys(STEADY, 0.0)
+    expected_s, excess_s = dict.fromkeys(STEADY, 0.0), dict.fromkeys(STEADY, 0.0)
     for of, count, seconds in found:
         if (usual_s := of.usual_s()) is not None:
-            expected_s += count * usual_s
+            expected_s[of.kind] += count * usual_s
             excess_s[of.kind] += seconds - count * usual_s
     return expected_s, excess_s, sum(seconds for _, _, seconds in found), is_fixed
