@@ -44,12 +44,12 @@ class Family:
         return found
 
 
-def totals(family: Family, *roots: int) -> dict[str, float]:
+def totals(family: Family, *roots: int, with_io: bool = True) -> dict[str, float]:
     """What the trees have used so far. A process that was reaped lives on in its parent's figures."""
     for attempt in range(ATTEMPTS):
         if attempt:  # one was reaped after its parent had been read, and so counted nowhere
             family.refresh()
-        each = [_usage(pid) for pid in dict.fromkeys(pid for root in roots for pid in family.tree(root))]
+        each = [_usage(pid, with_io) for pid in dict.fromkeys(pid for root in roots for pid in family.tree(root))]
         if all(each):
             break
     total: Counter[str] = Counter()
@@ -81,8 +81,8 @@ def largest_resident_bytes(pids: Iterable[int]) -> int:
     return max((int(fields[RESIDENT_PAGES]) * PAGE_BYTES for pid in pids if (fields := _stat(pid))), default=0)
 
 
-def _usage(pid: int) -> dict[str, float]:
-    io = counts(f"/proc/{pid}/io")
+def _usage(pid: int, with_io: bool) -> dict[str, float]:
+    io = counts(f"/proc/{pid}/io") if with_io else {}
     if not (fields := _stat(pid)):
         return {}
 

@@ -13,6 +13,7 @@ enum { BY_FILE = -1, JUDGED_EVERY = 64, QUICK_NS = 100000, SLOW_NS = 1000000, PA
 static __thread struct {
     int skipped, burst, timed, is_inside;
     uint64_t site, ended_ns, judged_ns;
+    void *caller;
 } thread;
 
 static void *next(const char *name, void *caller) {
@@ -74,23 +75,28 @@ static void record(uint64_t site, uint64_t size, int kind, int file, uint64_t be
 #define MANY FEW, long g, long h, long i, long j, long k, long l
 #define MANY_PASSED FEW_PASSED, g, h, i, j, k, l
 
+/* A call within a burst has to cost next to nothing, so all else is kept out of its function. */
 #define WRAP(name, arguments, may_skip, kind, file, size)                          \
-    long wrapped_##name(arguments) __asm__(#name);                                 \
-    long wrapped_##name(arguments) {                                               \
-        static long (*real)(arguments);                                            \
-        void *caller = __builtin_return_address(0);                                \
-        if (!real && !(real = next(#name, caller))) return -1;                     \
-        if (may_skip && thread.skipped < thread.burst) {                           \
-            thread.skipped++;                                                      \
-            return real(arguments##_PASSED);                                       \
-        }                                                                          \
-        if (thread.is_inside) return real(arguments##_PASSED);                     \
+    static long (*real_##name)(arguments);                                         \
+    __attribute__((noinline)) static long timed_##name(arguments) {                \
+        void *caller = thread.caller;                                              \
+        if (!real_##name && !(real_##name = next(#name, caller))) return -1;       \
+        if (thread.is_inside) return real_##name(arguments##_PASSED);              \
         thread.is_inside = 1;                                                      \
         uint64_t began_ns = unicorn_now();                                         \
-        long result = real(arguments##_PASSED);                                    \
+        long result = real_##name(arguments##_PASSED);                             \
         record((uintptr_t)caller, size, kind, file, began_ns);                     \
         thread.is_inside = 0;                                                      \
         return result;                                                             \
+    }                                                                              \
+    long wrapped_##name(arguments) __asm__(#name);                                 \
+    long wrapped_##name(arguments) {                                               \
+        if (may_skip && real_##name && thread.skipped < thread.burst) {            \
+            thread.skipped++;                                                      \
+            return real_##name(arguments##_PASSED);                                \
+        }                                                                          \
+        thread.caller = __builtin_return_address(0);                               \
+        return timed_##name(arguments##_PASSED);                                   \
     }
 
 #define TRANSFER(name) WRAP(name, FEW, 1, BY_FILE, (int)a, result)

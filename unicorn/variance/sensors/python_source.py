@@ -36,10 +36,14 @@ _SIZED: dict[str, Activity] = {
     **dict.fromkeys(("write", "pwrite", "pread", "read", "fsync", "fdatasync"), "io"),
     **dict.fromkeys(("sendall", "Send", "Recv", "Bcast", "Allreduce", "Barrier", "barrier"), "communication"),
 }
-_TICK = "_unicorn_began_{0} = _unicorn_.is_on[{0}] and _unicorn_.now()"
+_TICK = "_unicorn_began_{0} = _unicorn_on_{0} and _unicorn_.now()"
 _TOCK = "if _unicorn_began_{0}: _unicorn_.tock({0}, {1}, _unicorn_began_{0})"
 # The runtime is written into each file, so that the copy runs wherever the original does.
-_OPENING = "_unicorn_ = __import__('types').ModuleType('unicorn_sensors'); exec({!r}, vars(_unicorn_))"
+_OPENING = """
+_unicorn_ = __import__('types').ModuleType('unicorn_sensors')
+exec({!r}, vars(_unicorn_))
+_unicorn_.switch_on(__import__('builtins').globals(), {})
+"""
 
 
 class PythonSource:
@@ -80,7 +84,7 @@ class PythonSource:
         place = (ast.get_docstring(self._tree) is not None) + sum(
             getattr(n, "module", "") == "__future__" for n in body
         )
-        body[place:place] = ast.parse(_OPENING.format(f"{runtime}is_on *= {len(sensors)}\n")).body
+        body[place:place] = ast.parse(_OPENING.format(runtime, len(sensors))).body
         return self._first_line + ast.unparse(self._tree).encode() + b"\n"
 
 

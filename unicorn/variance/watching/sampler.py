@@ -54,7 +54,7 @@ class Sampler:
                     had_run, had_waited = earlier.get(thread, (ran, waited))
                     sample.running_s[pid] = sample.running_s.get(pid, 0) + (ran - had_run) / 1e9
                     sample.delayed_s[pid] = sample.delayed_s.get(pid, 0) + (waited - had_waited) / 1e9
-        own = totals(self._family, *self._roots) if self._roots else {}
+        own = totals(self._family, *self._roots, with_io=False) if self._roots else {}
         others_s = sum(core_seconds(self._cores).values()) - time.process_time()
         others_s -= own.get("user_time", 0) + own.get("system_time", 0)
         sample.others_s, self._others_s = others_s - self._others_s, others_s
