@@ -1,8 +1,8 @@
 """What `watch` and `sensors` add to a command's own time: python -m experiments.overhead [PAIRS]
 
-A shared machine changes speed by more than the overhead from one second to the next. So the two runs of a pair share one
-core at the same time, interleaved by the scheduler, and their CPU times are compared. The watcher's share of a core is
-added, as if the program had none to spare. Loading Unicorn and writing the report are left out.
+A shared machine changes speed by more than the overhead from one second to the next. So the two runs of a pair share
+one core at the same time, interleaved by the scheduler, and their CPU times are compared. The watcher's share of a core
+is added, as if the program had none to spare. Loading Unicorn and writing the report are left out.
 """
 
 from __future__ import annotations
