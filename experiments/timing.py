@@ -40,8 +40,8 @@ CASES = {
     "sleep-20ms": (["sleep", "0.02"], 0.02),
     "sleep-200ms": (["sleep", "0.2"], 0.2),
     "sleep-2s": (["sleep", "2"], 2.0),
-    "loop-short": (_looping(1_100_000), 0.02),
-    "loop-long": (_looping(60_000_000), 1.0),
+    "loop-short": (_looping(500_000), 0.03),
+    "loop-long": (_looping(12_000_000), 0.5),
     "pipeline": (_hashing(80), 0.2),
 }
 

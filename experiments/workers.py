@@ -139,14 +139,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=["loss", "speed", "regret"])
     parser.add_argument("--trials", type=int, help="default: 64 for regret, else 160")
-    parser.add_argument("--sleep", type=float, help="seconds a trial; default: 1.5 for regret, else 5")
+    parser.add_argument("--sleep", type=float, help="seconds a trial; default: 1.5 for regret, else 10")
     parser.add_argument("--seeds", type=int, default=6)
     parser.add_argument("--out", type=Path, default=Path(__file__).with_name("results") / "workers")
     given = parser.parse_args()
     if given.what == "regret":
         regret(given.trials or 64, given.sleep or 1.5, given.seeds, given.out)
     else:
-        {"loss": loss, "speed": speed}[given.what](given.trials or 160, given.sleep or 5.0)
+        {"loss": loss, "speed": speed}[given.what](given.trials or 160, given.sleep or 10.0)
 
 
 if __name__ == "__main__":
