@@ -7,6 +7,7 @@ from planted import SERVER, query_of, random_runs, server
 from unicorn.model.learner import THOROUGH, Learner
 from unicorn.model.paths import edge_effects, ranked_paths
 from unicorn.sampling.candidates import random_rows
+from unicorn.store.drift import DRIFT, Drift
 
 QUERY = query_of(SERVER)
 
@@ -61,3 +62,10 @@ def test_leaving_a_run_out_equals_refitting_without_it(model):
         cholesky=np.linalg.cholesky((lower @ lower.T)[1:, 1:]),
     )
     assert process.mean_left_out(features)[0] == pytest.approx(without_first.mean(features[:1])[0])
+
+
+def test_a_warm_learner_follows_drift_as_it_is_found_and_withdrawn():
+    learner, plain = Learner(["latency"], np.random.default_rng(0)), random_runs(QUERY, server(), 20)
+    for runs in (plain, plain.with_drift(Drift(10, 20)), plain):
+        for fit in (learner.direct, learner.mediated):
+            assert (DRIFT in fit(runs).design.blocks) == bool(runs.drift)

@@ -68,18 +68,20 @@ class Learner:
         self._targets, self._rng = tuple(targets), rng
         self._direct: dict[str, Chain] = defaultdict(Chain)
         self._mediated: dict[str, Chain] = defaultdict(Chain)
-        self._ordered_at = 0
+        self._ordered_at, self._is_drifting = 0, False
         self._order: tuple[str, ...] = ()  # of the readings
         self._hints: dict[str, tuple[str, ...]] = {}
         self._structure: Structure | None = None
         self._sums: Mapping[str, Mapping[str, float]] = {}
 
-    def forget_order(self) -> None:
-        """For a dataset whose context has changed."""
-        self._ordered_at, self._order, self._structure = 0, (), None
+    def _follow_drift(self, dataset: Dataset) -> None:
+        """Drift is a node that comes and goes with the evidence for it, and an order holds only while it does not."""
+        if bool(dataset.drift) != self._is_drifting:
+            self._is_drifting, self._ordered_at, self._order, self._structure = bool(dataset.drift), 0, (), None
 
     def adopt(self, dataset: Dataset, redundancy: Redundancy, structure: Structure) -> None:
         """Build on a graph that discovery found."""
+        self._follow_drift(dataset)
         self._ordered_at, self._structure = int(dataset.ok.sum()), structure
         self._sums = rules_of(dataset, redundancy).sums
         order = [name for name in structure.order if name not in dataset.encoding.column]
@@ -92,6 +94,7 @@ class Learner:
 
         A timeout counts at its lower bound, so this models the wall time as capped by the timeout.
         """
+        self._follow_drift(dataset)
         targets = _present(dataset, self._targets)
         context = _present(dataset, [name for name in dataset.context if name in self._order or not self._order])
         fit = _Fit(dataset, list(dict.fromkeys([*context, *targets])), effort, self._rng, dataset.capped(targets))
@@ -103,6 +106,7 @@ class Learner:
 
     def mediated(self, dataset: Dataset, effort: Effort = QUICK) -> CausalModel:
         """The graph from options through events. Only the targets and their ancestors get mechanisms."""
+        self._follow_drift(dataset)
         if dataset.ok.sum() >= REORDER_GROWTH * self._ordered_at:
             self._reorder(dataset)
         is_plain = self._structure is None or not (self._structure.bidirected or dataset.query.knowledge.causes)

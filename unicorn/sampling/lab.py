@@ -73,8 +73,6 @@ class Lab:
         )
         if known or self.dataset.drift:
             self._models.clear()
-        if bool(known) != bool(self.dataset.drift):
-            self._learner.forget_order()
 
     def guide(self) -> CausalModel:
         """The model that picks the next trial. It alone builds on a source; whatever judges the runs does not."""
