@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import chdtri
 
 from unicorn.model.causal import Committee, Prediction, Predictor
 from unicorn.model.noise import Noise
@@ -15,6 +16,7 @@ from unicorn.store.arrays import Floats
 from unicorn.store.dataset import Dataset
 
 CONTENDERS = 200
+NOISE_CONFIDENCE = 0.9
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,16 @@ def winner(dataset: Dataset, judges: Committee, noise: Noise, aim: Aim, bounds: 
     """A model smooths away real detail along with luck. Where repeats show less noise than it assumes, runs win."""
     standings = Standings.of(dataset, judges, aim, bounds, draws=16)
     rows = standings.rows[: max(standings.feasible, 1)]
-    assumed = judges.members[0].noise_variance(aim.reading)
-    trust = 1 - min(noise.variance / max(assumed, 1e-12), 1) if noise.is_measured and not dataset.is_table else 0.0
+    trust = 0.0 if dataset.is_table else _trust_in_runs(noise, judges.members[0].noise_variance(aim.reading))
     measured = aim.sign * noise.scale.scores(mean_reading(dataset, aim.reading, rows))
     losses = trust * np.nan_to_num(measured, nan=1e9) + (1 - trust) * standings.loss.mean[: len(rows)]
     best: Floats = rows[losses.argmin()]
     return best
+
+
+def _trust_in_runs(noise: Noise, assumed_variance: float) -> float:
+    """The share of the model's noise that repeats rule out. A few may agree by chance, so their upper bound counts."""
+    if not noise.is_measured:
+        return 0.0
+    most = noise.variance * noise.freedom / float(chdtri(noise.freedom, NOISE_CONFIDENCE))
+    return 1 - min(most / max(assumed_variance, 1e-12), 1)

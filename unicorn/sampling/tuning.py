@@ -104,6 +104,10 @@ def _run_off(lab: Lab, aim: Aim, bounds: Sequence[Bound], keep: int) -> Plan:
         repeats = sum(len(runs) - 1 for runs in dataset.repeats(aim.reading))
         if repeats >= LEAST_FREEDOM and not dataset.is_noisy(aim.reading):
             return
+        favourite = winner(dataset, lab.committee(), noise, aim, bounds)
+        if len(dataset.runs_of(favourite)) == 1:
+            yield Proposal(favourite, "repeat")
+            continue
         if not noise.is_measured and dataset.counts(dataset.working).max(initial=0) < MOST_REPEATS:
             leaders = by_own_runs(dataset, aim, bounds)[:2]
             yield Proposal(leaders[dataset.counts(leaders).argmin()], "repeat")
