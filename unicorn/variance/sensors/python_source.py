@@ -36,6 +36,7 @@ _SIZED: dict[str, Activity] = {
     **dict.fromkeys(("write", "pwrite", "pread", "read", "fsync", "fdatasync"), "io"),
     **dict.fromkeys(("sendall", "Send", "Recv", "Bcast", "Allreduce", "Barrier", "barrier"), "communication"),
 }
+_SWITCH = "_unicorn_on_{0}"
 _TICK = "_unicorn_began_{0} = _unicorn_on_{0} and _unicorn_.now()"
 _TOCK = "if _unicorn_began_{0}: _unicorn_.tock({0}, {1}, _unicorn_began_{0})"
 # The runtime is written into each file, so that the copy runs wherever the original does.
@@ -73,7 +74,11 @@ class PythonSource:
         def around(node: ast.stmt) -> list[ast.stmt]:
             if node not in marks:
                 return [node]
-            return [*ast.parse(_TICK.format(*marks[node])).body, node, *ast.parse(_TOCK.format(*marks[node])).body]
+            timed = [*ast.parse(_TICK.format(*marks[node])).body, node, *ast.parse(_TOCK.format(*marks[node])).body]
+            if isinstance(node, ast.For | ast.While):  # it may hold a `global`, which cannot stand twice
+                return timed
+            # A call may be in a tight loop. Written twice, it costs one test of the switch once that is off.
+            return [ast.If(ast.Name(_SWITCH.format(*marks[node])), timed, [node])]
 
         for holder in list(ast.walk(self._tree)):
             for key in ("body", "orelse", "finalbody"):
