@@ -81,7 +81,8 @@ def test_a_prefix_that_does_not_work_says_why(opened, query_of, prefix, message)
 
 def test_a_lost_connection_stops_the_campaign_and_blames_no_option(opened, query_of, tmp_path):
     (tmp_path / "knob").write_text("0\n")
-    system = {"prefix": "sh -c 'echo $$ >pid; exec $0'", "command": "true", "settings": {"x": {"file": "knob"}}}
+    prefix = "env --default-signal=HUP sh -c 'echo $$ >pid; exec $0'"  # the tests may run under nohup
+    system = {"prefix": prefix, "command": "true", "settings": {"x": {"file": "knob"}}}
     adapter = opened(query_of(system, {"x": [1]}))
     adapter.measure({"x": 1})
     os.kill(int((tmp_path / "pid").read_text()), signal.SIGHUP)
