@@ -135,6 +135,15 @@ def test_a_packed_log_is_the_same_and_one_cut_short_is_partial(tmp_path, packing
     assert 250 < len(of_type(tree, "task")) < 300
 
 
+@pytest.mark.parametrize("written", ["null", '"n/a"', "NaN"])
+@pytest.mark.parametrize("start", ['"Timestamp": 1000', '"Submission Time": 2000', '"Launch Time": 2000'])
+def test_a_start_that_cannot_be_read_is_noted(tmp_path, start, written):
+    log = spark_log({"load": [100]})
+    assert unicorn.read_archive(archived(tmp_path, log))["notes"] == []
+    tree = unicorn.read_archive(archived(tmp_path, log.replace(start, f"{start.split(':')[0]}: {written}")))
+    assert any("no readable start" in note for note in tree["notes"])
+
+
 def test_a_rolled_log_is_read_in_order(tmp_path):
     lines, folder = spark_log(JOBS).splitlines(keepends=True), tmp_path / "eventlog_v2_app"
     folder.mkdir()
