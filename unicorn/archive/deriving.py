@@ -27,9 +27,10 @@ def derive(model: Model, picked: Picker, settings: Mapping[str, str]) -> Job:
     timeline = Timeline(job.column("start"), job.column("end"))
     parents = _parents(model, job, timeline, notes)
     order, children = _descent(parents, notes)
-    if unstarted := sum(_count_unstarted(kind, tables[name]) for name, kind in model.kinds.items()):
+    is_started, is_ended = _is_expected("start", model, tables), _is_expected("end", model, tables)
+    times = zip(is_started, timeline.starts, timeline.ends, strict=True)
+    if unstarted := sum(is_due and start is None and end is not None for is_due, start, end in times):
         notes.append(f"Operations that end but have no readable start, so may have taken longer: {unstarted:,}.")
-    is_ended = [model.kinds[name].values["end"].formula is not None for name, t in tables.items() for _ in t.parents]
     unfinished = timeline.complete(order, parents, is_ended)
     if timeline.starts[ROOT] is None:
         example = (
@@ -107,12 +108,9 @@ def _operations(kind: Kind, records: Mapping[str, Records], notes: list[str]) ->
     return table
 
 
-def _count_unstarted(kind: Kind, table: Operations) -> int:
-    """Those that the log ends, and that lack the start which the model expects of it."""
-    if kind.name in (WORKER, PHASE) or kind.values["start"].formula is None:
-        return 0
-    times = zip(table.values["start"], table.values["end"], strict=True)
-    return sum(start is None and end is not None for start, end in times)
+def _is_expected(key: str, model: Model, tables: Mapping[str, Operations]) -> list[bool]:
+    """For every operation, whether the model reads this value from the log."""
+    return [model.kinds[name].values[key].formula is not None for name, table in tables.items() for _ in table.parents]
 
 
 def _meaning(definition: Definition) -> Meaning:
