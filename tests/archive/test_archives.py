@@ -177,3 +177,17 @@ def test_each_trials_log_gives_its_phases_as_events(tmp_path):
     assert unicorn.run(tmp_path / "query.yaml", tmp_path / "out").answers[0].configuration == {"n": 4}
     trials = unicorn.trials(tmp_path / "out").groupby("n").first()
     assert (trials.status[9], trials["phase.join"][40]) == ("invalid", pytest.approx(2, rel=0.11))
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\r".join,
+        lambda lines: f"[{','.join(lines)}]",
+        lambda lines: "\n".join(json.dumps(json.loads(line), indent=2) for line in lines),
+    ],
+    ids=["CR line ends", "one list", "indented"],
+)
+def test_a_log_of_json_in_another_layout_is_told_the_right_one(tmp_path, saved):
+    with pytest.raises(InputError, match="one JSON object a line"):
+        archived(tmp_path, saved(spark_log(JOBS).splitlines()))

@@ -12,7 +12,7 @@ from unicorn.archive.functions import number, text
 from unicorn.archive.job import NO_PARENT, ROOT, Derivation, Job, Meaning, Operations, Records
 from unicorn.archive.linking import Timeline
 from unicorn.archive.model import FROM_RECORDS, PHASE, TEXT, WORKER, Definition, Kind, Model
-from unicorn.archive.picking import Picker
+from unicorn.archive.picking import NO_OBJECT, UNREADABLE, Picker
 from unicorn.errors import InputError
 from unicorn.query.hints import quoted
 
@@ -33,10 +33,7 @@ def derive(model: Model, picked: Picker, settings: Mapping[str, str]) -> Job:
         notes.append(f"Operations that end but have no readable start, so may have taken longer: {unstarted:,}.")
     unfinished = timeline.complete(order, parents, is_ended)
     if timeline.starts[ROOT] is None:
-        example = (
-            f" A line that it leaves unexplained: {quoted(picked.unexplained[0].shape)}." if picked.unexplained else ""
-        )
-        raise InputError(f"The model {quoted(model.name)} finds no operation with a time in the log.{example}")
+        raise InputError(_about_no_operation(model, picked))
     lengths = timeline.critical(children)
     columns: dict[str, Column] = {
         "start": timeline.starts,
@@ -238,6 +235,17 @@ def _settings(model: Model, root: Operations, records: Mapping[str, Records]) ->
     found = model.settings.values(_early_frame(model.root, root, records))[0] if model.settings else None
     pairs = sorted(found.items())[:MOST_SETTINGS] if type(found) is dict else []
     return {key: written for key, value in pairs if (written := text(value)) is not None}
+
+
+def _about_no_operation(model: Model, picked: Picker) -> str:
+    message = f"The model {quoted(model.name)} finds no operation with a time in the log."
+    if not picked.unexplained:
+        return message
+    shape = picked.unexplained[0].shape
+    message += f" A line that it leaves unexplained: {quoted(shape)}."
+    if shape in (UNREADABLE, NO_OBJECT):
+        message += " It reads one JSON object a line: not a list, not indented, and with LF or CRLF line ends."
+    return message
 
 
 def _about_the_end(picked: Picker, is_partial: bool, unfinished: int) -> list[str]:

@@ -17,6 +17,7 @@ from unicorn.errors import InputError
 
 MOST_SHAPES = 100
 UNREADABLE = "(not JSON)"
+NO_OBJECT = "(JSON, but no object)"
 _BATCH = 500
 _LONGEST_SHAPE = 90
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None)
@@ -130,9 +131,7 @@ def _shape(line: Any, format: str) -> str:
         return UNREADABLE
     if format == "text":
         return re.sub(r"\d+", "#", line["text"][: 4 * _LONGEST_SHAPE])[:_LONGEST_SHAPE]
-    words = (
-        f"{key}: {word}"
-        for key, word in (line.items() if type(line) is dict else ())
-        if type(word) is str and word[:1].isalpha()
-    )
+    if type(line) is not dict:
+        return NO_OBJECT
+    words = (f"{key}: {word}" for key, word in line.items() if type(word) is str and word[:1].isalpha())
     return re.sub(r"\d+", "#", next(words, "(other JSON)")[:_LONGEST_SHAPE])
