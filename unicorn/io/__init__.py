@@ -1,0 +1,1 @@
+"""Bytes, text and numbers: what every reader and writer of files shares."""
