@@ -100,7 +100,7 @@ def _write_archive(path: Path, model: Model, logs: Sequence[Log], settings: Mapp
 class Archive:
     def __init__(self, path: Path, members: zipfile.ZipFile) -> None:
         self.path, self._members = path, members
-        self._left_bytes = limits.most_unpacked(path.stat().st_size)
+        self._packed_bytes, self._unpacked_bytes = path.stat().st_size, 0
         tree = self._parsed(MANIFEST)
         if isinstance(tree, dict) and isinstance(found := tree.get("format"), int) and found > FORMAT:
             raise InputError(f"{path} has format {found}, and this Unicorn reads format {FORMAT}. Upgrade it.")
@@ -143,9 +143,8 @@ class Archive:
                 raise zipfile.BadZipFile("it is packed in an unknown way")  # whose reads have no bound
             with self._members.open(name) as member:
                 for chunk in iter(partial(member.read, 1 << 16), b""):
-                    self._left_bytes -= len(chunk)
-                    if self._left_bytes < 0:
-                        raise InputError(f"{self.path} unpacks to more than the limit for its size.")
+                    self._unpacked_bytes += len(chunk)
+                    limits.LOG.check(self.path, self._unpacked_bytes, self._packed_bytes)
                     digest.update(chunk)
                     yield chunk
         except (KeyError, OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error) as error:

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import json
+import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from io import BufferedReader
 from itertools import chain
 from pathlib import Path
-from typing import cast
 
 from unicorn.errors import InputError
+from unicorn.io.unpacking import unpacked
 from unicorn.lenses.archives import limits
 from unicorn.lenses.archives.avro import BINARY_START, as_json
 from unicorn.lenses.archives.model import MOST_OVERHANG
-from unicorn.lenses.archives.packing import BROKEN, unpacked
 from unicorn.lenses.archives.sources import Source, files_in, sources_of
 from unicorn.lenses.traces.spans import ROUNDING_NS, Span
 
@@ -61,11 +60,11 @@ def _log(source: Source) -> Log:
 def _chunks(source: Source, log: Log) -> Iterator[bytes]:
     try:
         with source.open() as file:
-            chunks = unpacked(cast("BufferedReader", file))
+            chunks = unpacked(file)
             chunks = chain([first := next(chunks, b"")], chunks)
             chunks = as_json(chunks) if first.startswith(BINARY_START) else chunks
-            yield from limits.bounded(chunks, str(source.path), source.size)
-    except BROKEN as error:
+            yield from limits.LOG.counted(chunks, source.path, source.size)
+    except (OSError, EOFError, ValueError, zipfile.BadZipFile) as error:
         if isinstance(error, OSError) and error.errno:
             raise InputError(f"Cannot read {source.path}: {error.strerror}.") from None
         log.is_cut_short = True
