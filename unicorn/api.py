@@ -9,8 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO, cast
 
-from pydantic import ValidationError
-
 from unicorn.comparison.findings import Comparison
 from unicorn.errors import InputError
 from unicorn.interop.findings import Audit
@@ -23,12 +21,21 @@ from unicorn.query.secrets import mask_for, masking_errors
 from unicorn.query.spec import CommandSystem, ModelSystem, Query, TableSystem
 from unicorn.query.variables import filled
 from unicorn.report.sharing import restored, shared, shared_runs
-from unicorn.results import RESULT_FILE, Answer, Progress, Result, ScaleAnswer
+from unicorn.results import RESULT_FILE, Answer, Displayable, Progress, Result, ScaleAnswer
 from unicorn.store.export import write_csv
 from unicorn.store.files import check_not_input, save_text
 from unicorn.store.folder import output_path
 from unicorn.store.reusable import require_reusable
 from unicorn.store.store import Store
+
+
+def _notebook_page(shown: Result | Answer) -> str:
+    from unicorn.report.html import render_answers
+
+    return render_answers(shown.answers, shown.graph) if isinstance(shown, Result) else render_answers([shown])
+
+
+Displayable.render_page = _notebook_page
 
 
 def check(query: str | Path) -> Query:
@@ -108,19 +115,7 @@ def _query_with_values(store: Store) -> Query:
 
 def load(folder: str | Path) -> Result:
     """The result that a campaign last wrote."""
-    path = output_path(Path(folder), RESULT_FILE)
-    try:
-        result = Result.model_validate_json(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except ValidationError as error:
-        problem = error.errors()[0]
-        where = ".".join(map(str, problem["loc"])) or "the file"
-        raise InputError(f"{path} is not a result that this Unicorn reads ({where}: {problem['msg']}).") from error
-    ends = {end for edge in result.graph.edges for end in (edge.source, edge.target)}
-    if strays := ends - {node.name for node in result.graph.nodes}:
-        raise InputError(f"{path} has an edge at {quoted(min(strays))}, which is not among the graph's nodes.")
-    return result
+    return Result.read(output_path(Path(folder), RESULT_FILE))
 
 
 def export(folder: str | Path, stream: TextIO) -> None:

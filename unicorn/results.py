@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import html
-from typing import Annotated, Any, Literal, TypeAlias
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError
 
+from unicorn.errors import InputError
+from unicorn.query.hints import quoted
 from unicorn.query.space import Value
 
 RESULT_FILE = "result.json"
@@ -20,6 +24,17 @@ Role: TypeAlias = Literal["option", "context", "event", "objective"]
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, populate_by_name=True)
+
+
+class Displayable(Record):
+    """Shows itself in a notebook. Reports are built on results, so `unicorn.api` supplies the renderer from above."""
+
+    render_page: ClassVar[Callable[[Any], str]]
+
+    def _repr_html_(self) -> str:
+        """The frame keeps the page's styles and the notebook's apart."""
+        page, style = html.escape(self.render_page()), "width: 100%; height: 36rem; border: 0"
+        return f'<iframe title="Answers" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
 
 
 class Estimate(Record):
@@ -77,10 +92,20 @@ class Side(Record):
     readings: dict[str, Estimate]  # empty where the configuration never ran to its end
 
 
-class BaseAnswer(Record):
+class BaseAnswer(Displayable):
     question: str
     basis: Basis
     caveats: tuple[str, ...] = ()
+
+
+class GeneralAnswer(BaseAnswer):
+    """What any question may return. It is saved, loaded and shown with no code of its own."""
+
+    kind: str
+    headline: str  # the answer, as a sentence
+    found: bool = True  # false where the answer is "nothing" or "cannot tell"
+    estimates: dict[str, Estimate] = Field(default_factory=dict)  # one that is named after a reading has its unit
+    reading: str | None = None  # whose unit the other estimates have
 
 
 class WhyAnswer(BaseAnswer):
@@ -246,9 +271,18 @@ class ScaleAnswer(BaseAnswer):
     changes: tuple[CoefficientChange, ...] = ()  # against a baseline
 
 
-Answer: TypeAlias = (
+SpecificAnswer: TypeAlias = (
     ScaleAnswer | WhyAnswer | FixAnswer | OptimumAnswer | RankAnswer | EffectAnswer | WhatIfAnswer | FailuresAnswer
 )
+Answer: TypeAlias = SpecificAnswer | GeneralAnswer
+_StoredAnswer: TypeAlias = Annotated[
+    Annotated[SpecificAnswer, Field(discriminator="kind"), Tag("specific")] | Annotated[GeneralAnswer, Tag("general")],
+    Discriminator(lambda one: "general" if "headline" in _fields_of(one) else "specific"),
+]
+
+
+def _fields_of(answer: object) -> dict[str, Any]:
+    return answer if isinstance(answer, dict) else getattr(answer, "__dict__", {})
 
 
 class Node(Record):
@@ -267,6 +301,11 @@ class Edge(Record):
 class Graph(Record):
     nodes: tuple[Node, ...] = ()
     edges: tuple[Edge, ...] = ()
+
+    @property
+    def linked(self) -> set[str]:
+        """The variables with an edge."""
+        return {end for edge in self.edges for end in (edge.source, edge.target)}
 
 
 class Reused(Record):
@@ -289,15 +328,29 @@ class Disturbance(Record):
     trials: tuple[int, ...] = ()  # by number: those affected, or the first after a sudden drift
 
 
-class Result(Record):
+class Result(Displayable):
     format: Literal[1] = 1
     trials: int
     stopped: str  # why measuring ended, as a sentence
     graph: Graph
-    answers: tuple[Annotated[Answer, Field(discriminator="kind")], ...]
+    answers: tuple[_StoredAnswer, ...]
     notes: tuple[str, ...] = ()  # on the campaign as a whole
     reuse: tuple[Reused, ...] = ()
     disturbances: tuple[Disturbance, ...] = ()
+
+    @classmethod
+    def read(cls, path: Path) -> Result:
+        try:
+            result = cls.model_validate_json(path.read_bytes())
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        except ValidationError as error:
+            problem = error.errors()[0]
+            where = ".".join(map(str, problem["loc"])) or "the file"
+            raise InputError(f"{path} is not a result that this Unicorn reads ({where}: {problem['msg']}).") from error
+        if strays := result.graph.linked - {node.name for node in result.graph.nodes}:
+            raise InputError(f"{path} has an edge at {quoted(min(strays))}, which is not among the graph's nodes.")
+        return result
 
     def to_frame(self) -> Any:
         """The causes in all answers as a `pandas.DataFrame`, one a row."""
@@ -310,13 +363,6 @@ class Result(Record):
             for cause in getattr(answer, field, ())
         ]
         return pd.DataFrame(rows, columns=["question", "option", "measure", "value", "low", "high", "paths"])
-
-    def _repr_html_(self) -> str:
-        """For a notebook. The frame keeps the page's styles and the notebook's apart."""
-        from unicorn.report.html import render_answers
-
-        page, style = html.escape(render_answers(self.answers, self.graph)), "width: 100%; height: 36rem; border: 0"
-        return f'<iframe title="Answers" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
 
     def to_json(self) -> str:
         return self.model_dump_json(by_alias=True, indent=2)

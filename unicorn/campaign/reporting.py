@@ -1,4 +1,4 @@
-"""A report from what a folder holds, whether its campaign has ended, was killed or is running."""
+"""Publishes a result, and reports on a folder whether its campaign has ended, was killed or is running."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from unicorn.campaign.sources import readable_sources
 from unicorn.data.dataset import Dataset
 from unicorn.data.loading import load_dataset
+from unicorn.errors import InputError
 from unicorn.questions.evidence import Evidence
 from unicorn.questions.exhibits.focus import sides_of
 from unicorn.questions.exhibits.gathering import Exhibits, exhibits_of
@@ -18,7 +19,7 @@ from unicorn.questions.result import conclude_from, evidence_of
 from unicorn.report import provenance
 from unicorn.report.html import render_html
 from unicorn.report.markdown import render_markdown
-from unicorn.report.sharing import restored
+from unicorn.report.sharing import restored, shared
 from unicorn.results import REPORT_FILE, RESULT_FILE, Graph, Result
 from unicorn.store.folder import output_path, write_output
 from unicorn.store.store import Store
@@ -26,6 +27,15 @@ from unicorn.store.trial import Trial
 
 UNFINISHED = "The campaign has not ended: these are the answers so far, and they may change."
 NO_GOOD_RUN = "No trial has ended well so far."
+
+
+def publish(store: Store, result: Result, evidence: Evidence, trials: Sequence[Trial] = ()) -> Result:
+    """Writes `result.json` and `report.html`. Returns the result as written, without secrets."""
+    published = shared(result, evidence.query)
+    write_output(store.folder, RESULT_FILE, published.to_json() + "\n")
+    page = render_html(result, exhibits_of(evidence, result), trials, store.environment())
+    write_output(store.folder, REPORT_FILE, page)
+    return published
 
 
 def rebuild_html(store: Store) -> Path:
@@ -63,8 +73,8 @@ def _snapshot(store: Store) -> tuple[Result | None, list[Trial], Dataset]:
 
 def written_result(store: Store) -> Result | None:
     try:
-        return Result.model_validate_json(output_path(store.folder, RESULT_FILE).read_bytes())
-    except (OSError, ValueError):
+        return Result.read(output_path(store.folder, RESULT_FILE))
+    except InputError:
         return None
 
 
