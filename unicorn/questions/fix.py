@@ -10,10 +10,10 @@ from unicorn.data.arrays import Floats
 from unicorn.model.noise import fresh_runs
 from unicorn.query.questions import Comparison, Fix
 from unicorn.questions import caveats
-from unicorn.questions.attribution import attribute
 from unicorn.questions.choices import Choices
 from unicorn.questions.evidence import Evidence
 from unicorn.questions.repairs import changes_to, rank_repairs
+from unicorn.questions.why.attribution import attribute
 from unicorn.results import FixAnswer, Repair
 from unicorn.search.confirmation import confirmed_choice
 from unicorn.search.goals import Bound, measured_within

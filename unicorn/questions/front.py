@@ -11,10 +11,10 @@ from unicorn.data.dataset import Dataset
 from unicorn.model.noise import CONFIRM, LEAST_FREEDOM, Level
 from unicorn.query.questions import Optimize
 from unicorn.questions import caveats
-from unicorn.questions.attribution import attribute
 from unicorn.questions.choices import Choices
 from unicorn.questions.evidence import Evidence
 from unicorn.questions.gain import gain, is_steadier, is_surely_worse
+from unicorn.questions.why.attribution import attribute
 from unicorn.results import Estimate, OptimumAnswer, Side
 from unicorn.search.confirmation import confirmed_choice
 from unicorn.search.front import FrontCandidates, readings_of

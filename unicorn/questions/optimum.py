@@ -6,10 +6,10 @@ import numpy as np
 
 from unicorn.query.questions import Optimize
 from unicorn.questions import caveats, front
-from unicorn.questions.attribution import attribute
 from unicorn.questions.choices import Choices
 from unicorn.questions.evidence import Evidence
 from unicorn.questions.gain import gain, is_steadier, outruns_timeout
+from unicorn.questions.why.attribution import attribute
 from unicorn.results import OptimumAnswer
 from unicorn.search.confirmation import confirmed_choice
 from unicorn.search.goals import Aim, Bound, measured_within, sign_of

@@ -18,8 +18,9 @@ from unicorn.query.questions import (
     Why,
     WhyFailures,
 )
-from unicorn.questions import effect, failures, fix, optimum, rank, scale, what_if, why
+from unicorn.questions import effect, failures, fix, optimum, rank, scale, what_if
 from unicorn.questions.evidence import Evidence
+from unicorn.questions.why import answer as why
 from unicorn.results import Answer
 from unicorn.search import explaining, fixing
 from unicorn.search.state import Plan, SearchState

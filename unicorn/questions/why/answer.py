@@ -10,8 +10,8 @@ import numpy as np
 from unicorn.data.arrays import Floats
 from unicorn.query.questions import Why
 from unicorn.questions import caveats, identifiability
-from unicorn.questions.attribution import Attribution, attribute
 from unicorn.questions.evidence import Evidence
+from unicorn.questions.why.attribution import Attribution, attribute
 from unicorn.results import Estimate, WhyAnswer
 from unicorn.search.explaining import reference_of
 from unicorn.search.goals import Aim, sign_of

@@ -1,0 +1,1 @@
+"""`why latency at slow versus fast`."""
