@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from unicorn.errors import InputError
 from unicorn.query.expressions import AllOf, AnyOf, Arithmetic, Compare, Constant, Not, Rule, Term, Test, Variable
-from unicorn.query.hints import nearest, quoted, suggestion
+from unicorn.query.hints import nearest, quoted, unknown
 from unicorn.query.options import find_value, is_inferred, not_a_value
 from unicorn.query.quantities import read_quantity
 from unicorn.query.space import Choice, Option
@@ -20,10 +20,6 @@ def parse_condition(text: str, options: Mapping[str, Option], units: Mapping[str
     if not resolver.names:
         raise InputError(f"{quoted(text)} names no option.")
     return Rule(text.strip(), frozenset(resolver.names), test)
-
-
-def _has_words(option: Option) -> bool:
-    return isinstance(option, Choice) and (is_inferred(option) or not option.ordered)
 
 
 def _has_only_words(option: Option) -> bool:
@@ -88,12 +84,10 @@ class _Resolver:
             return Constant(value)
         if other is not None:
             return self._variable(other)
-        if is_inferred(option):
-            return Constant(written.value)
-        if written.number is not None and not _has_only_words(option):
+        if is_inferred(option) or (written.number is not None and not _has_only_words(option)):
             return Constant(written.value)
         numeric = read_quantity(written.text) or nearest(written.text, self._options)
-        if not _has_words(option) and numeric:
+        if option.ordered and numeric:
             return self._number(node, option)
         raise InputError(not_a_value(option, written))
 
@@ -118,17 +112,15 @@ class _Resolver:
         quantity = read_quantity(text)
         if quantity is not None and not quantity.unit:
             return Constant(convert(quantity, text, None))
-        if quantity is not None and beside is not None:
-            if _has_only_words(beside):
-                self._numeric_variable(beside)
-            return Constant(convert(quantity, beside.name, self._units.get(beside.name)))
-        if quantity is not None:
-            raise InputError(f"{quoted(text)} has a unit, so it must be compared directly with one option.")
         if beside is not None:
             self._numeric_variable(beside)  # in `mode > fast`, the order is the mistake and not the word
+        if quantity is not None:
+            if beside is None:
+                raise InputError(f"{quoted(text)} has a unit, so it must be compared directly with one option.")
+            return Constant(convert(quantity, beside.name, self._units.get(beside.name)))
         if "-" in text and all(part in self._options or read_quantity(part) for part in text.split("-")):
             raise InputError(f"unknown option {quoted(text)}. A minus needs spaces: `{text.replace('-', ' - ')}`.")
-        raise InputError(f"unknown option {quoted(text)}.{suggestion(text, self._options)}")
+        raise InputError(unknown("option", text, self._options))
 
     def _option(self, node: Node) -> Option | None:
         if node.data != "atom":

@@ -1,10 +1,10 @@
-"""Conditions with their names resolved, and their compilation to closures."""
+"""Conditions on options, with their names resolved. A term has a value in a configuration, and a test holds or not."""
 
 from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -12,21 +12,44 @@ from unicorn.query.space import Config, Value
 
 TOLERANCE = 1e-12  # relative; so that 0.1 + 0.2 == 0.3
 
+# Both apply to numbers and to arrays alike, as does every term's `evaluate`.
+ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "%": operator.mod,
+}  # fmt: skip
+COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne,
+}  # fmt: skip
+
 
 @dataclass(frozen=True)
 class Constant:
     value: Value
+
+    def evaluate(self, values: Mapping[str, Any]) -> Any:
+        return self.value
 
 
 @dataclass(frozen=True)
 class Variable:
     name: str
 
+    def evaluate(self, values: Mapping[str, Any]) -> Any:
+        return values[self.name]
+
 
 @dataclass(frozen=True)
 class Arithmetic:
     first: Term
     rest: tuple[tuple[str, Term], ...]  # each operator with its right side, applied left to right
+
+    def evaluate(self, values: Mapping[str, Any]) -> Any:
+        result = self.first.evaluate(values)
+        for symbol, term in self.rest:
+            operand = term.evaluate(values)
+            if isinstance(result, str) or isinstance(operand, str):  # such as auto, in [auto, 1, 2]
+                raise ArithmeticError
+            result = ARITHMETIC[symbol](result, operand)
+        return result
 
 
 @dataclass(frozen=True)
@@ -35,103 +58,54 @@ class Compare:
     operator: str
     right: Term
 
+    def holds(self, config: Config) -> bool:
+        """False where the arithmetic has no result, as in a division by zero."""
+        try:
+            left, right = self.left.evaluate(config), self.right.evaluate(config)
+            if isinstance(left, str) or isinstance(right, str):
+                return self.operator in ("==", "!=") and COMPARISONS[self.operator](left, right)
+            if (isinstance(left, float) or isinstance(right, float)) and math.isclose(left, right, rel_tol=TOLERANCE):
+                right = left
+            return bool(COMPARISONS[self.operator](left, right))
+        except ArithmeticError:
+            return False
+
 
 @dataclass(frozen=True)
 class Not:
     test: Test
+
+    def holds(self, config: Config) -> bool:
+        return not self.test.holds(config)
 
 
 @dataclass(frozen=True)
 class AllOf:
     tests: tuple[Test, ...]
 
+    def holds(self, config: Config) -> bool:
+        return all(test.holds(config) for test in self.tests)
+
 
 @dataclass(frozen=True)
 class AnyOf:
     tests: tuple[Test, ...]
 
+    def holds(self, config: Config) -> bool:
+        return any(test.holds(config) for test in self.tests)
+
 
 Term: TypeAlias = Constant | Variable | Arithmetic
 Test: TypeAlias = Compare | Not | AllOf | AnyOf
 
-ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
-    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "%": operator.mod,
-}  # fmt: skip
-_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
-    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne,
-}  # fmt: skip
-
 
 @dataclass(frozen=True)
 class Rule:
-    """A `Condition`, compiled once since it is evaluated thousands of times a trial."""
+    """A constraint, or an option's `when`."""
 
     text: str
-    names: frozenset[str]
+    names: frozenset[str]  # the options that it reads, which are all that `holds` needs
     test: Test = field(repr=False)
-    _compiled: Callable[[Config], bool] = field(init=False, repr=False, compare=False)
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "_compiled", _compile_test(self.test))
-
-    def __reduce__(self) -> tuple[type[Rule], tuple[str, frozenset[str], Test]]:
-        return Rule, (self.text, self.names, self.test)  # closures cannot be pickled
 
     def holds(self, config: Config) -> bool:
-        return self._compiled(config)
-
-
-def _compile_test(test: Test) -> Callable[[Config], bool]:
-    if isinstance(test, Compare):
-        return _compile_comparison(test)
-    if isinstance(test, Not):
-        inner = _compile_test(test.test)
-        return lambda config: not inner(config)
-    parts = [_compile_test(part) for part in test.tests]
-    decisive = isinstance(test, AnyOf)
-
-    def joined(config: Config) -> bool:
-        for part in parts:
-            if part(config) == decisive:
-                return decisive
-        return not decisive
-
-    return joined
-
-
-def _compile_comparison(test: Compare) -> Callable[[Config], bool]:
-    left, right, compare = _compile_term(test.left), _compile_term(test.right), _COMPARISONS[test.operator]
-
-    def compared(config: Config) -> bool:
-        try:
-            a, b = left(config), right(config)
-            if isinstance(a, str) or isinstance(b, str):
-                return test.operator in ("==", "!=") and compare(a, b)
-            if (isinstance(a, float) or isinstance(b, float)) and math.isclose(a, b, rel_tol=TOLERANCE):
-                b = a
-            return bool(compare(a, b))
-        except ArithmeticError:
-            return False
-
-    return compared
-
-
-def _compile_term(term: Term) -> Callable[[Config], Value]:
-    if isinstance(term, Constant):
-        value = term.value
-        return lambda config: value
-    if isinstance(term, Variable):
-        return operator.itemgetter(term.name)
-    first = _compile_term(term.first)
-    rest = [(ARITHMETIC[symbol], _compile_term(operand)) for symbol, operand in term.rest]
-
-    def computed(config: Config) -> Value:
-        result = first(config)
-        for apply, operand in rest:
-            other = operand(config)
-            if isinstance(result, str) or isinstance(other, str):  # such as auto, in [auto, 1, 2]
-                raise ArithmeticError
-            result = apply(result, other)
-        return result
-
-    return computed
+        return self.test.holds(config)

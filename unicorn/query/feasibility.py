@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeAlias
 
-from unicorn.query.expressions import ARITHMETIC, AllOf, Compare, Constant, Not, Rule, Term, Test, Variable
+from unicorn.query.expressions import ARITHMETIC, COMPARISONS, AllOf, Compare, Constant, Not, Rule, Term, Test, Variable
 from unicorn.query.options import is_inferred
 from unicorn.query.space import Choice, Option, Space, Value
 
@@ -20,7 +20,7 @@ EXACT_CONFIGURATIONS = 10_000  # a group of options with no more than this is al
 _CELLS = 2**30  # that a continuous range is cut into
 _SLACK = 1e-9  # relative; covers rounding, and the tolerance of comparisons
 
-Bounds: TypeAlias = tuple[float, float] | None  # None: not known to be a finite number
+Bounds: TypeAlias = tuple[float, float] | str | None  # an interval of finite numbers, one word, or anything
 Box: TypeAlias = Mapping[str, tuple[int, int]]  # the first and last position on each axis
 
 
@@ -85,8 +85,7 @@ class _Axis:
         return float(Fraction(str(self.low)) + position * Fraction(str(self.step)))
 
     def bounds(self, first: int, last: int) -> Bounds:
-        low, high = self.value(first), self.value(last + self.continuous)
-        return None if isinstance(low, str) or isinstance(high, str) else _widened(low, high)
+        return _between(self.value(first), self.value(last + self.continuous))
 
 
 def _is_impossible(space: Space, rules: Sequence[Rule]) -> bool:
@@ -101,8 +100,7 @@ def _is_impossible(space: Space, rules: Sequence[Rule]) -> bool:
         box = boxes.pop()
         # Ignoring `when` here is safe: a completed configuration is itself a point of some box.
         bounds = {name: axes[name].bounds(*run) for name, run in box.items()}
-        words = {name: axes[name].value(run[0]) for name, run in box.items() if run[0] == run[1] and not bounds[name]}
-        if any(_verdict(rule.test, bounds, words) is False for rule in rules):
+        if not all(_can_give(True, rule.test, bounds) for rule in rules):
             continue
         if part.allows(part.complete({name: axes[name].value(first) for name, (first, _) in box.items()})):
             return False
@@ -123,47 +121,40 @@ def _halves(box: Box, axes: Mapping[str, _Axis]) -> Iterator[Box]:
     yield {**box, name: (first, middle)}
 
 
-def _verdict(test: Test, bounds: Mapping[str, Bounds], words: Mapping[str, Value]) -> bool | None:
-    """What the test gives throughout the box, or None if that is not certain."""
-    if isinstance(test, Compare):
-        return _compared(test, bounds, words)
+def _can_give(outcome: bool, test: Test, known: Mapping[str, Bounds]) -> bool:
+    """False only if the test surely has that outcome nowhere in the box."""
     if isinstance(test, Not):
-        inner = _verdict(test.test, bounds, words)
-        return None if inner is None else not inner
-    verdicts = {_verdict(part, bounds, words) for part in test.tests}
-    decisive = not isinstance(test, AllOf)
-    return decisive if decisive in verdicts else None if None in verdicts else not decisive
-
-
-def _compared(test: Compare, bounds: Mapping[str, Bounds], words: Mapping[str, Value]) -> bool | None:
-    match test:
-        case Compare(Variable(name), "==" | "!=", Constant(str(word))) if name in words:
-            return (words[name] == word) == (test.operator == "==")
-    left, right = _bounds(test.left, bounds), _bounds(test.right, bounds)
-    if left is None or right is None:
-        return None
-    if left[1] < right[0]:
-        return test.operator in ("<", "<=", "!=")
-    if left[0] > right[1]:
-        return test.operator in (">", ">=", "!=")
-    return None
+        return _can_give(not outcome, test.test, known)
+    if not isinstance(test, Compare):
+        needed = all if isinstance(test, AllOf) == outcome else any
+        return needed(_can_give(outcome, part, known) for part in test.tests)
+    match _bounds(test.left, known), _bounds(test.right, known):
+        case str(left), str(right) if test.operator in ("==", "!="):
+            return bool(COMPARISONS[test.operator](left, right) == outcome)
+        case (low, high), (other_low, other_high) if high < other_low or low > other_high:
+            return bool(COMPARISONS[test.operator](low, other_low) == outcome)
+    return True
 
 
 def _bounds(term: Term, known: Mapping[str, Bounds]) -> Bounds:
     if isinstance(term, Constant):
-        return None if isinstance(term.value, str) else _widened(term.value, term.value)
+        return _between(term.value, term.value)
     if isinstance(term, Variable):
         return known[term.name]
     result = _bounds(term.first, known)
     for symbol, operand in term.rest:
         other = _bounds(operand, known)
-        if result is None or other is None or (symbol in "/%" and other[0] <= 0 <= other[1]):
+        if not isinstance(result, tuple) or not isinstance(other, tuple):
+            return None
+        if symbol in "/%" and other[0] <= 0 <= other[1]:
             return None
         corners = [0.0, *other] if symbol == "%" else [ARITHMETIC[symbol](a, b) for a in result for b in other]
-        result = _widened(min(corners), max(corners))
+        result = _between(min(corners), max(corners))
     return result
 
 
-def _widened(low: float, high: float) -> Bounds:
+def _between(low: Value, high: Value) -> Bounds:
+    if isinstance(low, str) or isinstance(high, str):
+        return str(low) if low == high else None
     low, high = low - abs(low) * _SLACK, high + abs(high) * _SLACK
     return (low, high) if math.isfinite(low) and math.isfinite(high) else None

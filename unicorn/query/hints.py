@@ -37,6 +37,11 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f" Choose from: {', '.join(names[:_LISTED_NAMES])}{more}."
 
 
+def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    """The whole message about a name that is not among the known ones."""
+    return f"unknown {kind} {quoted(name)}.{suggestion(name, known)}"
+
+
 def slip_of(name: str, known: Iterable[str]) -> str | None:
     """The known name that `name` is almost surely a slip for, where `name` could also be a new one.
 
