@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from unicorn.errors import InputError
 from unicorn.query.assembly import fixed_options
-from unicorn.query.hints import quoted, suggestion
+from unicorn.query.hints import quoted, suggestion, unknown
 from unicorn.query.options import is_inferred, value_of
 from unicorn.query.place import Place
 from unicorn.query.scalars import Scalar
@@ -34,46 +34,35 @@ class Configurations:
 
 def build_configurations(query: Source, ready: Source | None, space: Space) -> Configurations:
     fixed = fixed_options(query, ready)
-    usable: dict[str, Config] = {}
-    for name, written in query.file.configurations.items():
-        place = query.place.at("configurations", name)
-        with place.blamed():
-            usable[name] = _completed(_values(written, space, fixed, place), space)
-
+    usable = {
+        name: _configuration(written, space, fixed, query.place.at("configurations", name))
+        for name, written in query.file.configurations.items()
+    }
     unusable = {}
-    offered = dict(ready.file.configurations) if ready else {}
-    for name in DEFAULT_NAMES:
-        offered.setdefault(name, {})
-    for name, written in offered.items():
-        if name in usable:
-            continue
-        varying = {option: value for option, value in written.items() if option not in fixed}
+    offered = ready.file.configurations if ready else {}
+    for name in [name for name in dict.fromkeys((*offered, *DEFAULT_NAMES)) if name not in usable]:
+        varying = {option: value for option, value in offered.get(name, {}).items() if option not in fixed}
         try:
-            place = (ready or query).place.at("configurations", name)
-            usable[name] = _completed(_values(varying, space, fixed, place), space)
+            usable[name] = _configuration(varying, space, fixed, (ready or query).place.at("configurations", name))
         except InputError as error:
             unusable[name] = str(error)
     return Configurations(usable, unusable)
 
 
-def _values(written: Mapping[str, Scalar], space: Space, fixed: frozenset[str], place: Place) -> Config:
+def _configuration(written: Mapping[str, Scalar], space: Space, fixed: frozenset[str], place: Place) -> Config:
     values = {}
     for name, scalar in written.items():
         if name not in space.options:
-            raise place.at(name).error(f"unknown option {quoted(name)}.{suggestion(name, space.options)}")
+            raise place.at(name).error(unknown("option", name, space.options))
         try:
             values[name] = value_of(space.options[name], scalar)
         except InputError as error:
             remedy = " It stays at its default unless it is listed under `options`." if name in fixed else ""
             raise place.at(name).error(f"{error}{remedy}") from None
-    return values
-
-
-def _completed(values: Config, space: Space) -> Config:
     config = space.complete(values)
     for constraint in space.constraints:
         awaits_table = any(is_inferred(space.options[name]) for name in constraint.names)
         if not awaits_table and not constraint.holds(config):
             settings = (f"{name} = {space.options[name].spell(config[name])}" for name in sorted(constraint.names))
-            raise InputError(f"it violates the constraint {quoted(constraint.text)}, with {', '.join(settings)}.")
+            raise place.error(f"it violates the constraint {quoted(constraint.text)}, with {', '.join(settings)}.")
     return config

@@ -1,4 +1,7 @@
-"""YAML text to dicts, lists and scalars, with the place of each."""
+"""YAML text to dicts, lists and scalars, with the place of each.
+
+What web pages, chats and word processors do to YAML is undone on the way, and every line keeps its number.
+"""
 
 from __future__ import annotations
 
@@ -12,33 +15,28 @@ import yaml
 
 from unicorn.errors import InputError
 from unicorn.query.hints import quoted
-from unicorn.query.pasting import with_plain_punctuation, with_tabs_expanded, without_wrapping
 from unicorn.query.place import Place
 from unicorn.query.scalars import Scalar
 from unicorn.query.text import decoded
 
 Tree: TypeAlias = "Scalar | list[Tree] | dict[str, Tree]"
+Document: TypeAlias = tuple[Tree, Place]
 
-_TAB_WIDTHS = (2, 4, 8)
 _BARE = "bare"  # our tag for a scalar with neither quotes nor a tag
 _TAGS = {_BARE, *(f"tag:yaml.org,2002:{kind}" for kind in ("str", "seq", "map"))}
+_TAB_WIDTHS = (2, 4, 8)
+_SPACES = "\u00a0\u2007\u2009\u202f\u3000"
+_FENCED = re.compile(r"(\s*)```[\w ]*(\r?\n.*\n)```\s*", re.DOTALL)
+_INDENT = re.compile(rf"^[ {_SPACES}]+", re.MULTILINE)
+_INNER_SPACE = re.compile(rf"^([ \t]*)(?=\S)|[\t{_SPACES}]", re.MULTILINE)
+# Only a pair around whole words, so that an apostrophe stays.
+_CURLY = re.compile(r"""(?<![^\s\[{,=])(?:[“„]([^“”„"\n]*)[”“]|‘([^‘’'\n]*)’)(?![^\s\]},:])""")
 
 
 class Limits(NamedTuple):
     bytes: int = 1_000_000
     values: int = 50_000
     depth: int = 20
-
-    def too_large(self) -> str:
-        return f"the file is larger than the limit of {self.bytes:,} bytes."
-
-    def too_deep(self) -> str:
-        return f"values are nested more than {self.depth} deep, or an alias contains itself."
-
-    def too_many(self) -> str:
-        return (
-            f"with its aliases expanded, the file passes the limit of {self.values:,} values or {self.bytes:,} bytes."
-        )
 
 
 QUERY_LIMITS = Limits()
@@ -52,40 +50,34 @@ def read_text(path: Path, limits: Limits = QUERY_LIMITS) -> str:
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', error)}.") from None
     if len(data) > limits.bytes:
-        raise InputError(f"{path}: {limits.too_large()}")
+        raise InputError(f"{path}: the file is larger than the limit of {limits.bytes:,} bytes.")
     if (text := decoded(data)) is None:
         raise InputError(f"{path}: this is not text in UTF-8, UTF-16 or Windows-1252. Save the file as UTF-8.")
     return text
 
 
-def read_document(text: str, path: Path, limits: Limits = QUERY_LIMITS, if_empty: str = "") -> tuple[Tree, Place]:
+def read_document(text: str, path: Path, limits: Limits = QUERY_LIMITS, if_empty: str = "") -> Document:
     if len(text) > limits.bytes:
-        raise Place(path).error(limits.too_large())
+        raise Place(path).error(f"the file is larger than the limit of {limits.bytes:,} bytes.")
     try:
-        return _read(text, path, limits, if_empty)
+        return _Loader(text, path, limits).read(if_empty)
     except yaml.MarkedYAMLError as error:
         if agreed := _read_with_tabs(text, path, limits):
             return agreed
         raise _syntax_error(error, text, path) from None
     except yaml.reader.ReaderError as error:
-        place = Place(path, text.count("\n", 0, error.position) + 1)
-        raise place.error(
-            f"YAML does not allow the character U+{error.character:04X}. Is the file UTF-8 text?"
-        ) from None
+        problem = f"YAML does not allow the character U+{error.character:04X}. Is the file UTF-8 text?"
+        raise Place(path, text.count("\n", 0, error.position) + 1).error(problem) from None
 
 
-def _read(text: str, path: Path, limits: Limits, if_empty: str = "") -> tuple[Tree, Place]:
-    if (root := _Composer(text, path, limits).get_single_node()) is None:
-        raise Place(path).error(f"the file is empty. {if_empty}".rstrip())
-    return _Builder(path, limits).build(root, _line(root), trail="", depth=0)
-
-
-def _read_with_tabs(text: str, path: Path, limits: Limits) -> tuple[Tree, Place] | None:
+def _read_with_tabs(text: str, path: Path, limits: Limits) -> Document | None:
     """YAML forbids indenting with tabs, as their width is unknown. We allow it where the usual widths agree."""
     documents = []
-    for width in _TAB_WIDTHS if re.search(r"^\t", text, re.MULTILINE) else ():
+    pieces = re.split(r"^(\t+)", text, flags=re.MULTILINE)  # every second one is an indent
+    for width in _TAB_WIDTHS if len(pieces) > 1 else ():
+        expanded = "".join(piece.expandtabs(width) if index % 2 else piece for index, piece in enumerate(pieces))
         with suppress(yaml.MarkedYAMLError):
-            documents.append(_read(with_tabs_expanded(text, width), path, limits))
+            documents.append(_Loader(expanded, path, limits).read())
     return documents[0] if documents and all(tree == documents[0][0] for tree, _ in documents) else None
 
 
@@ -120,22 +112,48 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, path: Path) -> InputEr
     return Place(path, line).error(f"{message}.{remedy}")
 
 
-class _Composer(yaml.BaseLoader):
-    """Stops at the limits while it reads, and leaves the meaning of bare scalars to us."""
+def _without_wrapping(text: str) -> str:
+    """Without a Markdown fence around the whole, and indented with plain spaces."""
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1] + fenced[2]
+    return _INDENT.sub(lambda indent: " " * len(indent[0]), text)
+
+
+def _with_plain_punctuation(text: str) -> str:
+    """Of the same length, with plain spaces and straight quotes. A tab that indents stays."""
+    text = _INNER_SPACE.sub(lambda found: " " if found[1] is None else found[1], text)
+    return _CURLY.sub(lambda found: f"'{found[2]}'" if found[1] is None else f'"{found[1]}"', text)
+
+
+class _Loader(yaml.BaseLoader):
+    """Leaves the meaning of bare scalars to us. It stops at the limits as it reads, and as it expands aliases."""
 
     def __init__(self, text: str, path: Path, limits: Limits) -> None:
-        text = without_wrapping(text)
-        super().__init__(with_plain_punctuation(text))
+        text = _without_wrapping(text)
+        super().__init__(_with_plain_punctuation(text))
         self._verbatim = text + "\0"  # as long as the buffer, so that the scanner can read from either
         self._path, self._limits = path, limits
-        self._depth = self._values = 0
+        self._depth = self._values = self._characters = 0
+
+    def read(self, if_empty: str = "") -> Document:
+        if (root := self.get_single_node()) is None:
+            raise Place(self._path).error(f"the file is empty. {if_empty}".rstrip())
+        self._values = 0
+        return self._build(root, _line(root), trail="", depth=0)
+
+    def _count(self, line: int, depth: int, content: object = None) -> None:
+        limits = self._limits
+        self._values += 1
+        self._characters += len(content) if isinstance(content, str) else 0
+        if depth > limits.depth:
+            problem = f"values are nested more than {limits.depth} deep, or an alias contains itself."
+            raise Place(self._path, line).error(problem)
+        if self._values > limits.values or self._characters > limits.bytes:
+            most = f"{limits.values:,} values or {limits.bytes:,} bytes"
+            raise Place(self._path, line).error(f"with its aliases expanded, the file passes the limit of {most}.")
 
     def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
-        self._values += 1
-        if self._depth > self._limits.depth:
-            raise Place(self._path, self.line + 1).error(self._limits.too_deep())
-        if self._values > self._limits.values:
-            raise Place(self._path, self.line + 1).error(self._limits.too_many())
+        self._count(self.line + 1, self._depth)
         self._depth += 1
         node = super().compose_node(parent, index)
         self._depth -= 1
@@ -166,59 +184,44 @@ class _Composer(yaml.BaseLoader):
             return _BARE
         return super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
 
-
-class _Builder:
-    """Expands aliases and merge keys, within the limits."""
-
-    def __init__(self, path: Path, limits: Limits) -> None:
-        self._path, self._limits = path, limits
-        self._values = self._characters = 0
-
-    def build(self, node: yaml.Node, line: int, trail: str, depth: int) -> tuple[Tree, Place]:
-        here = Place(self._path, line, trail)
-        self._admit(node, line, depth)
+    def _build(self, node: yaml.Node, line: int, trail: str, depth: int) -> Document:
+        self._count(line, depth, node.value)
+        places: dict[str | int, Place] = {}
+        here = Place(self._path, line, trail, places)
         if node.tag not in _TAGS:
             raise here.error(f"the YAML tag {quoted(node.tag)} is not supported. Put quotes around text.")
         if isinstance(node, yaml.ScalarNode):
             return (Scalar.bare if node.tag == _BARE else Scalar.word)(node.value), here
         if isinstance(node, yaml.SequenceNode):
-            items = [self.build(item, _line(item), trail, depth + 1) for item in node.value]
-            places: dict[str | int, Place] = {index: place for index, (_, place) in enumerate(items)}
-            return [tree for tree, _ in items], Place(self._path, line, trail, places)
-        entries = self._entries(node, here, depth)
-        places = {key: place for key, (_, place) in entries.items()}
-        return {key: tree for key, (tree, _) in entries.items()}, Place(self._path, line, trail, places)
+            items = [self._build(item, _line(item), trail, depth + 1) for item in node.value]
+            places.update(enumerate(place for _, place in items))
+            return [tree for tree, _ in items], here
+        entries = self._entries(node, trail, depth)
+        places.update((key, place) for key, (_, place) in entries.items())
+        return {key: tree for key, (tree, _) in entries.items()}, here
 
-    def _admit(self, node: yaml.Node, line: int, depth: int) -> None:
-        self._values += 1
-        self._characters += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
-        if depth > self._limits.depth:
-            raise Place(self._path, line).error(self._limits.too_deep())
-        if self._values > self._limits.values or self._characters > self._limits.bytes:
-            raise Place(self._path, line).error(self._limits.too_many())
-
-    def _entries(self, node: yaml.Node, here: Place, depth: int) -> dict[str, tuple[Tree, Place]]:
-        entries: dict[str, tuple[Tree, Place]] = {}
+    def _entries(self, node: yaml.Node, trail: str, depth: int) -> dict[str, Document]:
+        entries: dict[str, Document] = {}
         lines: dict[str, int] = {}
         for key_node, value_node in node.value:
             key, line = key_node.value, _line(key_node)
-            at_key = Place(self._path, line, here.trail)
+            here = Place(self._path, line, trail)
             if not isinstance(key, str):
-                raise at_key.error("a key must be a name. Put quotes around text that holds braces.")
-            self._admit(key_node, line, depth)
+                raise here.error("a key must be a name. Put quotes around text that holds braces.")
+            self._count(line, depth, key)
             if key in lines:
-                raise at_key.error(f"{quoted(key)} is given twice, on line {lines[key]} and on line {line}.")
+                raise here.error(f"{quoted(key)} is given twice, on line {lines[key]} and on line {line}.")
             lines[key] = line
             if key == "<<" and key_node.tag == _BARE:
-                entries = self._merged(value_node, at_key, depth) | entries
+                entries = self._merged(value_node, here, depth) | entries
             else:
-                entries[key] = self.build(value_node, line, f"{here.trail}.{key}" if here.trail else key, depth + 1)
+                entries[key] = self._build(value_node, line, f"{trail}.{key}" if trail else key, depth + 1)
         return entries
 
-    def _merged(self, node: yaml.Node, here: Place, depth: int) -> dict[str, tuple[Tree, Place]]:
-        entries: dict[str, tuple[Tree, Place]] = {}
+    def _merged(self, node: yaml.Node, here: Place, depth: int) -> dict[str, Document]:
+        entries: dict[str, Document] = {}
         for source in node.value if isinstance(node, yaml.SequenceNode) else [node]:
-            tree, place = self.build(source, here.line, here.trail, depth + 1)
+            tree, place = self._build(source, here.line, here.trail, depth + 1)
             if not isinstance(tree, dict):
                 raise here.error("`<<` merges only mappings.")
             for key, value in tree.items():

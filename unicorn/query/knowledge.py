@@ -25,14 +25,13 @@ def build_knowledge(query: Source, ready: Source | None, system: System, reading
             raise place.error(f"{quoted(effect)} is context, which no option causes. Make it an event.")
         if effect in readings.options and cause not in readings.options and not observed:
             raise place.error(f"{quoted(effect)} is an option that is assigned by experiment, so no reading causes it.")
-    _refuse_cycles(causes)
     if ready is not None:
         # The query's word wins, and arrows to readings that it has dropped go with them.
         contradicted = {*never, *((effect, cause) for cause, effect in causes)}
         causes = {p: at for p, at in _inherited(ready, "causes", readings).items() if p not in contradicted} | causes
         never = {p: at for p, at in _inherited(ready, "never", readings).items() if p not in causes} | never
         confounded = _inherited(ready, "confounded", readings) | confounded
-        _refuse_cycles(causes)
+    _refuse_cycles(causes)
     blocks = [source.file.knowledge for source in (query, ready) if source and source.file.knowledge]
     complete = next((block.complete for block in blocks if block.complete is not None), False)
     unordered = {frozenset(pair): pair for pair in confounded}

@@ -6,7 +6,7 @@ import math
 import re
 import sys
 from collections.abc import Iterator
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 from unicorn.errors import InputError
 from unicorn.query.hints import quoted
@@ -96,14 +96,6 @@ def _clock(text: str) -> Quantity | None:
     return Quantity(sum(float(part) * 60**place for place, part in enumerate(reversed(parts), last)), "s")
 
 
-class Found(NamedTuple):
-    """A quantity in running text."""
-
-    text: str
-    start: int
-    end: int
-
-
 # A plain space joins no thousands here, since it parts the columns of a program's output.
 _DIGITS = rf"(?:[0-9]+(?:[.,{_JOINERS}][0-9]+)*|(?<![\w.])\.[0-9]+)(?:[eE][-+−]?[0-9]+)?"
 _SIGN = r"(?:(?<![\w.%)\]+−-])[-+−])?"  # not the dash of run-5 or 10-20
@@ -119,21 +111,22 @@ def quantity_at(text: str, start: int, end: int, *, commas_part: bool = False) -
 
     With `commas_part`, a comma stands between two numbers, and never inside one.
     """
-    touched = [found for found in _quantities(text, start, end, commas_part) if found.start < end and start < found.end]
-    return touched[0].text if len(touched) == 1 else None
+    touched = [(left, right) for left, right in _spans(text, start, end, commas_part) if left < end and start < right]
+    return text[slice(*touched[0])] if len(touched) == 1 else None
 
 
-def _quantities(text: str, start: int, end: int, commas_part: bool) -> Iterator[Found]:
+def _spans(text: str, start: int, end: int, commas_part: bool) -> Iterator[tuple[int, int]]:
+    """Where the quantities around `text[start:end]` start and end."""
     reached = 0
     for run in _NUMERAL.finditer(text, max(start - _LONGEST, 0), end + _LONGEST):
         is_one = not (commas_part and "," in run[0]) and read_quantity(run[0])
         for numeral in [run] if is_one else _PLAIN.finditer(text, *run.span()):  # 1.5,2.5 is a list
-            if numeral.start() >= reached and (found := _with_unit(text, *numeral.span())):
-                reached = found.end
-                yield found
+            if numeral.start() >= reached and (with_unit := _end_of_unit(text, *numeral.span())):
+                reached = with_unit
+                yield numeral.start(), reached
 
 
-def _with_unit(text: str, start: int, end: int) -> Found | None:
+def _end_of_unit(text: str, start: int, end: int) -> int | None:
     longest, is_word = end, not text[end - 1].isdigit()
     while (word := _NEXT_WORD.match(text, end)) and not _NEXT_FIELD.match(text, end):
         if not is_unit(word[2]) and (word[1] or is_word or end > longest):  # only 5x takes a unit unknown to us
@@ -145,7 +138,7 @@ def _with_unit(text: str, start: int, end: int) -> Found | None:
             end = part.end()
     if (is_word and text[longest : longest + 1].isalpha()) or not read_quantity(text[start:longest]):  # `info`
         return None
-    return Found(text[start:longest], start, longest)
+    return longest
 
 
 def read_amount(text: str, name: str, unit: str | None) -> int | float:

@@ -16,13 +16,16 @@ from unicorn.query.builtin_readings import (
     STEAL,
     SURROUNDINGS_UNITS,
 )
-from unicorn.query.hints import quoted, slip_of, suggestion
+from unicorn.query.hints import quoted, slip_of, suggestion, unknown
 from unicorn.query.place import Place
 from unicorn.query.questions import Direction, Question, readings_in
 from unicorn.query.source import Source
-from unicorn.query.spec import CommandSystem, ModelSystem, PythonSystem, System
+from unicorn.query.spec import CommandSystem, ModelSystem, PythonSystem, Service, System
 from unicorn.query.sweeps import COEFFICIENTS
 from unicorn.query.units import check_unit, same_unit
+
+# Readings in seconds, to the key of a system that adds them.
+_TIMES = {"load_cpu_time": "service", "request_time": "traces", "lock.wait": "locks", "lock.hold": "locks"}
 
 
 @dataclass(frozen=True)
@@ -46,30 +49,29 @@ class Readings:
         known = [*self.known, *(self.options if or_option else ())]
         if name in known:
             return name
-        unknown = f"unknown {'option or reading' if or_option else 'reading'} {quoted(name)}."
+        kind = "option or reading" if or_option else "reading"
         if self.events is not None:
-            raise InputError(f"{unknown}{suggestion(name, known)} A new reading is declared under `events`.")
+            raise InputError(f"{unknown(kind, name, known)} A new reading is declared under `events`.")
         if not certain and (meant := slip_of(name, known)):
-            raise InputError(f"{unknown} Did you mean {quoted(meant)}? If it is right as it is, put it in backquotes.")
+            hint = f"Did you mean {quoted(meant)}? If it is right as it is, put it in backquotes."
+            raise InputError(f"unknown {kind} {quoted(name)}. {hint}")
         return name
 
 
 def reported_by(system: System) -> tuple[str, ...]:
-    has_service = isinstance(system, CommandSystem) and system.service is not None
-    return (*_patterned(system), *_built_in(system), *["load_cpu_time"] * has_service)
+    """The readings that the system's own regular expressions give, and the built-in ones."""
+    match system:
+        case CommandSystem(service=Service() as service):
+            return (*system.metrics, *service.counters, *service.gauges, *BUILT_IN_UNITS, "load_cpu_time")
+        case CommandSystem():
+            return (*system.metrics, *BUILT_IN_UNITS)
+        case PythonSystem():
+            return (*FUNCTION_READINGS, *SURROUNDINGS_UNITS)
+    return ()
 
 
 def build_units(query: Source, ready: Source | None, system: System) -> dict[str, str]:
-    metrics = system.metrics if isinstance(system, CommandSystem) else {}
-    units = {name: unit for name in _built_in(system) if (unit := BUILT_IN_UNITS[name]) and name not in metrics}
-    if isinstance(system, CommandSystem) and system.service:
-        units["load_cpu_time"] = "s"
-    if isinstance(system, CommandSystem) and system.traces:
-        units["request_time"] = "s"
-    if isinstance(system, CommandSystem) and system.locks:
-        units |= {"lock.wait": "s", "lock.hold": "s"}
-    if isinstance(system, ModelSystem):
-        units |= MODEL_UNITS
+    units = {name: unit for name, unit in _built_in_units(system).items() if unit}
     fixed = MODEL_UNITS if isinstance(system, ModelSystem) else {}  # a program may report a wall_time of its own
     for source in filter(None, (ready, query)):
         for name, unit in source.file.units.items():
@@ -100,7 +102,7 @@ def build_readings(
     declared = [*_declared(query), *(_declared(ready) if ready else ()), *reported, *options]
     for name in own.units:
         if name not in declared and (events is not None or slip_of(name, declared)):
-            raise query.place.at("units", name).error(f"unknown reading {quoted(name)}.{suggestion(name, declared)}")
+            raise query.place.at("units", name).error(unknown("reading", name, declared))
     return readings
 
 
@@ -121,17 +123,13 @@ def check_reported(query: Source, ready: Source | None, system: System, asked: S
             raise place.error(f"the system never reports {quoted(name)}.{suggestion(name, reported)}")
 
 
-def _patterned(system: System) -> tuple[str, ...]:
-    """The readings that the system's own regular expressions give."""
+def _built_in_units(system: System) -> Mapping[str, str | None]:
+    if isinstance(system, ModelSystem):
+        return MODEL_UNITS
     if not isinstance(system, CommandSystem):
-        return ()
-    return (*system.metrics, *((*system.service.counters, *system.service.gauges) if system.service else ()))
-
-
-def _built_in(system: System) -> Collection[str]:
-    if isinstance(system, CommandSystem):
-        return BUILT_IN_UNITS
-    return (*FUNCTION_READINGS, *SURROUNDINGS_UNITS) if isinstance(system, PythonSystem) else ()
+        return {name: BUILT_IN_UNITS[name] for name in reported_by(system)}
+    units = {name: unit for name, unit in BUILT_IN_UNITS.items() if name not in system.metrics}
+    return units | {name: "s" for name, key in _TIMES.items() if getattr(system, key)}
 
 
 def _declared(source: Source) -> dict[str, Place]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from unicorn.query.hints import quoted, suggestion
+from unicorn.query.hints import quoted, unknown
 from unicorn.query.source import Source
 from unicorn.query.space import Choice, Space
 from unicorn.query.spec import Sweep, System, TableSystem
@@ -21,7 +21,7 @@ def build_sweep(source: Source, system: System, space: Space) -> tuple[Sweep | N
     if isinstance(system, TableSystem):
         raise place.error("a table cannot be swept. Ask `scale` instead.")
     if (load := options.pop(block.load, None)) is None:
-        raise place.at("load").error(f"unknown option {quoted(block.load)}.{suggestion(block.load, options)}")
+        raise place.at("load").error(unknown("option", block.load, options))
     if not (isinstance(load, Choice) and load.ordered and len(load.values) >= LEAST_LOADS) or not all(
         float(value) > 0 for value in load.values
     ):
