@@ -11,7 +11,8 @@ from unicorn.lenses.archives.functions import FUNCTIONS, covered
 def value_of(text, **own):
     tasks = {"time": [3, None, "5", 10], "host": ["a", "a", "b", None]}
     frame = Frame(1, lambda wanted: [own[wanted.name]], lambda _: ([range(4)], tasks.__getitem__))
-    return Formula.parse(text, Names(list(own), {}, {"task": list(tasks)})).values(frame)[0]
+    (formula := Formula(text)).compile(Names(list(own), {}, {"task": list(tasks)}))
+    return formula.values(frame)[0]
 
 
 @pytest.mark.parametrize(

@@ -13,23 +13,23 @@ from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from unicorn.errors import InputError
-from unicorn.lenses.archives import limits
 from unicorn.lenses.archives.deriving import derive
-from unicorn.lenses.archives.job import Job
+from unicorn.lenses.archives.job import Job, ModelText
 from unicorn.lenses.archives.loader import load_model
-from unicorn.lenses.archives.logs import Log, open_logs, split_lines
+from unicorn.lenses.archives.logs import BOUNDED_METHODS, LIMIT, Log, open_logs, split_lines
 from unicorn.lenses.archives.masking import LogMask
-from unicorn.lenses.archives.model import Model, ModelText
+from unicorn.lenses.archives.model import Model
 from unicorn.lenses.archives.picking import Picker
 from unicorn.store.files import check_target, replacing
 
 FORMAT = 2
 MANIFEST, VALUES = "manifest.json", "values.json"
+_Shape = TypeVar("_Shape", bound=BaseModel)
 
 
 class DamagedError(InputError):
@@ -62,8 +62,8 @@ def log_member(number: int) -> str:
 def read_job(model: Model, logs: Sequence[Log], settings: Mapping[str, str]) -> Job:
     """Without keeping the logs."""
     picker = Picker(model)
-    for number, log in enumerate(logs):
-        for _ in picker.read(number, log):
+    for log in logs:
+        for _ in picker.read(log):
             pass
     return derive(model, picker, settings)
 
@@ -81,7 +81,7 @@ def _write_archive(path: Path, model: Model, logs: Sequence[Log], settings: Mapp
     picker, digests = Picker(model), {}
     with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=2) as archive:
         for number, log in enumerate(logs):
-            digests[log_member(number)] = _write(archive, log_member(number), picker.read(number, log))
+            digests[log_member(number)] = _write(archive, log_member(number), picker.read(log))
         job = derive(model, picker, settings)
         digests[VALUES] = _write(archive, VALUES, [json.dumps(job, default=_fields, separators=(",", ":")).encode()])
         manifest = Manifest(
@@ -101,17 +101,12 @@ class Archive:
     def __init__(self, path: Path, members: zipfile.ZipFile) -> None:
         self.path, self._members = path, members
         self._packed_bytes, self._unpacked_bytes = path.stat().st_size, 0
-        tree = self._parsed(MANIFEST)
-        if isinstance(tree, dict) and isinstance(found := tree.get("format"), int) and found > FORMAT:
-            raise InputError(f"{path} has format {found}, and this Unicorn reads format {FORMAT}. Upgrade it.")
-        with self._validating(MANIFEST):
-            self.manifest = Manifest.model_validate(tree)
+        self.manifest = self._read(MANIFEST, Manifest)
         self.changed: list[str] = [] if self.manifest.seal == self.manifest.digest() else [MANIFEST]  # of those read
 
     def job(self) -> Job:
         """As stored. See `changed` afterwards."""
-        with self._validating(VALUES):
-            return Job.model_validate(self._parsed(VALUES))
+        return self._read(VALUES, Job)
 
     def intact_job(self) -> Job:
         job = self.job()
@@ -131,20 +126,19 @@ class Archive:
         for number, log in enumerate(self.logs()):
             for line, written in zip(range(1, lasts.get(number, 0) + 1), mask.lines(log.lines), strict=False):
                 if (number, line) in wanted:
-                    found[number, line] = written[:most_bytes].decode("utf-8-sig", "replace").strip() + "…" * (
-                        len(written) > most_bytes
-                    )
+                    start = written[:most_bytes].decode("utf-8-sig", "replace").strip()
+                    found[number, line] = start + "…" * (len(written) > most_bytes)
         return found
 
     def _chunks(self, name: str) -> Iterator[bytes]:
         digest = hashlib.sha256()
         try:
-            if self._members.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise zipfile.BadZipFile("it is packed in an unknown way")  # whose reads have no bound
+            if self._members.getinfo(name).compress_type not in BOUNDED_METHODS:
+                raise zipfile.BadZipFile("it is packed in an unknown way")
             with self._members.open(name) as member:
                 for chunk in iter(partial(member.read, 1 << 16), b""):
                     self._unpacked_bytes += len(chunk)
-                    limits.LOG.check(self.path, self._unpacked_bytes, self._packed_bytes)
+                    LIMIT.check(self.path, self._unpacked_bytes, self._packed_bytes)
                     digest.update(chunk)
                     yield chunk
         except (KeyError, OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
@@ -154,16 +148,15 @@ class Archive:
         if name != MANIFEST and digest.hexdigest() != self.manifest.digests.get(name):
             self.changed.append(name)
 
-    def _parsed(self, name: str) -> Any:
+    def _read(self, name: str, shape: type[_Shape]) -> _Shape:
         try:
-            return json.loads(b"".join(self._chunks(name)))
+            tree = json.loads(b"".join(self._chunks(name)))
         except (ValueError, RecursionError):
             raise DamagedError(f"{self.path} is damaged: {name} is not JSON.") from None
-
-    @contextmanager
-    def _validating(self, name: str) -> Iterator[None]:
+        if isinstance(tree, dict) and isinstance(found := tree.get("format"), int) and found > FORMAT:
+            raise InputError(f"{self.path} has format {found}, and this Unicorn reads format {FORMAT}. Upgrade it.")
         try:
-            yield
+            return shape.model_validate(tree)
         except ValidationError as error:
             problem = error.errors()[0]
             where = ".".join(map(str, (name, *problem["loc"])))

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from unicorn.errors import InputError
-from unicorn.lenses.archives.job import ROOT, Job
-from unicorn.lenses.archives.model import TEXT
+from unicorn.lenses.archives.job import ROOT, TEXT, Job
 from unicorn.query.hints import quoted, suggestion
 
 MOST_MEMBERS = 3  # of an aggregate, that are followed
@@ -72,22 +71,11 @@ def _step(job: Job, number: int, name: str, seen: set[tuple[int, str]]) -> Step:
             for of in [scope] if scope else table.records:
                 step.inputs += [_field(job, of, record, key) for record in table.records[of][row][:MOST_MEMBERS]]
             continue
-        members = [
-            n for n in _members(job, number, scope) if (key or "id") in job.operations[job.locate(n)[0]].meanings
-        ]
+        members = [n for n in job.related(number, scope) if (key or "id") in job.operations[job.locate(n)[0]].meanings]
         step.inputs += [_step(job, member, key or "id", seen) for member in members[:MOST_MEMBERS]]
         if len(members) > MOST_MEMBERS:
             step.inputs.append(Step(f"and {len(members) - MOST_MEMBERS:,} more of {scope}"))
     return step
-
-
-def _members(job: Job, number: int, scope: str) -> list[int]:
-    kind, row = job.locate(number)
-    if scope in ("", "parent"):
-        return [job.parents[number] if scope and number != ROOT else number]
-    if scope == "children":
-        return members[row] if (members := job.operations[kind].members) else job.children[number]
-    return [member for member in job.below(number) if job.locate(member)[0] == scope]
 
 
 def _field(job: Job, kind: str, record: int, name: str) -> Step:

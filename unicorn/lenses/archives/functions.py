@@ -127,6 +127,7 @@ class Function(NamedTuple):
     most: int = 1
 
 
+# By their sign, or by their rule in formula.lark.
 OPERATORS: dict[str, Callable[..., Any]] = {
     "+": _numeric(operator.add),
     "-": _numeric(operator.sub),
@@ -142,9 +143,9 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "in": _within,
     "and": lambda a, b: bool(a and b),
     "or": lambda a, b: bool(a or b),
-    "not": operator.not_,
-    "[]": lambda *values: [value for value in values if type(value) is not list],  # flat, so no list can balloon
-    ".": item,
+    "invert": operator.not_,
+    "items": lambda *values: [value for value in values if type(value) is not list],  # flat, so none can balloon
+    "index": item,
 }
 FUNCTIONS = {
     "if": Function(lambda test, then, otherwise: then if test else otherwise, 3, 3),

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from unicorn.lenses.archives.job import ROOT, Job
-from unicorn.lenses.archives.model import PHASE, WORKER
+from unicorn.lenses.archives.job import PHASE, ROOT, WORKER, Job
 
 STRAGGLING = 2.0  # times the median of its like
 NOTABLE = 0.01  # of the whole job

@@ -5,18 +5,22 @@ Values are kept a column at a time. Operations are numbered through all kinds, i
 
 from __future__ import annotations
 
-from bisect import bisect_right
-from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, Self
 
 from pydantic import BaseModel, model_validator
 
-from unicorn.lenses.archives.model import PHASE, TEXT, WORKER
-
 ROOT = 0
 NO_PARENT = -1
+# Beside the tree of operations stand two kinds of group, under names that no model can take.
+WORKER, PHASE = "(worker)", "(phase)"
+TEXT = "text"  # the unit of a value that is no number
+
+
+class ModelText(BaseModel):
+    name: str
+    text: str
 
 
 class Derivation(BaseModel):
@@ -75,6 +79,11 @@ class Job(BaseModel):
     records: dict[str, Records]
     operations: dict[str, Operations]
 
+    def add(self, kind: str, table: Operations) -> None:
+        """While the job is derived."""
+        self.operations[kind] = table
+        vars(self).pop("offsets", None)
+
     @cached_property
     def offsets(self) -> dict[str, int]:
         sizes = (len(table.parents) for table in self.operations.values())
@@ -98,9 +107,7 @@ class Job(BaseModel):
 
     def locate(self, number: int) -> tuple[str, int]:
         """The operation's kind, and its row there."""
-        kinds, offsets = self._index
-        place = bisect_right(offsets, number) - 1
-        return kinds[place], number - offsets[place]
+        return next((kind, number - first) for kind, first in reversed(self.offsets.items()) if first <= number)
 
     def value(self, number: int, name: str) -> Any:
         kind, row = self.locate(number)
@@ -115,11 +122,18 @@ class Job(BaseModel):
         kind, name = self.locate(number)[0].strip("()"), self.value(number, "name")
         return f"{kind} {self.value(number, 'id')}" + (f" ({name})" if name else "")
 
-    def below(self, number: int) -> Iterator[int]:
-        stack = self.children[number][::-1]
+    def related(self, number: int, scope: str) -> list[int]:
+        """The operations that a scope stands for, in a formula of this one."""
+        if scope in ("", "parent"):
+            return [self.parents[number] if scope and number != ROOT else number]
+        if scope == "children":
+            kind, row = self.locate(number)
+            return members[row] if (members := self.operations[kind].members) else self.children[number]
+        below, stack = [], self.children[number][::-1]
         while stack:
-            yield (child := stack.pop())
+            below.append(child := stack.pop())
             stack += reversed(self.children[child])
+        return list(filter(self.numbers(scope).__contains__, below)) if scope in self.operations else []
 
     def metrics(self, number: int) -> dict[str, tuple[float, str]]:
         """Its numbers, each with its unit, but for its place in time."""
@@ -130,10 +144,6 @@ class Job(BaseModel):
             for name, meaning in table.meanings.items()
             if meaning.unit != TEXT and name not in ("start", "end") and table.values[name][row] is not None
         }
-
-    @cached_property
-    def _index(self) -> tuple[list[str], list[int]]:
-        return list(self.offsets), list(self.offsets.values())
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:

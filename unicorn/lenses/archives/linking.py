@@ -5,24 +5,26 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
+from unicorn.errors import InputError
 from unicorn.lenses.archives.functions import text
-from unicorn.lenses.archives.job import ROOT
-from unicorn.lenses.archives.model import MOST_OVERHANG
+from unicorn.lenses.archives.job import NO_PARENT, ROOT
 
 Times: TypeAlias = list[Any]  # for every operation: a number, or None
 
+DEEPEST = 200  # operations within operations
+MOST_OVERHANG = 0.02  # of its duration, by which an operation may lie outside another and still count as inside
 _MOST_OPEN = 1000  # operations that are tried as one's parent
 _NEIGHBOURS = 8
 
 
-@dataclass(frozen=True)
 class Timeline:
-    starts: Times
-    ends: Times
+    """All operations' times and, once they are arranged, their tree."""
+
+    def __init__(self, starts: Times, ends: Times) -> None:
+        self.starts, self.ends = starts, ends
 
     def link(
         self, own: Mapping[int, Any], its: Mapping[int, Any], within: bool, unlike: Mapping[int, Any]
@@ -63,6 +65,27 @@ class Timeline:
                 running.append(number)
         return parents
 
+    def arrange(self, parents: list[int]) -> int:
+        """Returns how many operations stand under the root because their parents go in a cycle."""
+        self.parents = parents
+        self.children: list[list[int]] = [[] for _ in parents]
+        for child, parent in enumerate(parents[1:], 1):
+            self.children[parent].append(child)
+        self.order: list[int] = []  # parents first
+        layer = [ROOT]
+        for _ in range(DEEPEST + 1):
+            self.order += layer
+            layer = [child for parent in layer for child in self.children[parent]]
+        if layer:
+            raise InputError(f"The operations are nested more than {DEEPEST} deep, the limit.")
+        if cyclic := set(range(len(parents))) - set(self.order):
+            self.arrange([ROOT if child in cyclic else parent for child, parent in enumerate(parents)])
+        return len(cyclic)
+
+    def ancestors(self, number: int) -> Iterator[int]:
+        while (number := self.parents[number]) != NO_PARENT:
+            yield number
+
     def is_inside(self, inner: int, outer: int) -> bool:
         starts, ends = self.starts, self.ends
         if starts[inner] is None or starts[outer] is None:
@@ -70,9 +93,9 @@ class Timeline:
         overhang = max(starts[outer] - starts[inner], ends[inner] - ends[outer], 0)
         return bool(overhang <= MOST_OVERHANG * max(ends[inner] - starts[inner], 0))
 
-    def complete(self, order: Sequence[int], parents: Sequence[int], is_ended: Sequence[bool]) -> set[int]:
-        """Fill in the missing times. `order` has parents first. Returns those whose end was due and never came."""
-        starts, ends = self.starts, self.ends
+    def complete(self, is_ended: Sequence[bool]) -> set[int]:
+        """Fill in the missing times. Returns those whose end was due and never came."""
+        starts, ends, parents, order = self.starts, self.ends, self.parents, self.order
         firsts, lasts = list(starts), [start if end is None else end for start, end in zip(starts, ends, strict=True)]
         for number in reversed(order):
             if starts[number] is None:
@@ -89,10 +112,19 @@ class Timeline:
                 ends[number] = lasts[number] if number == ROOT else max(ends[parents[number]], starts[number])
         return unfinished
 
-    def critical(self, children: Sequence[Sequence[int]]) -> dict[int, float]:
-        """How long the critical path runs through each operation on it."""
-        starts, ends = self.starts, self.ends
-        lengths, pending = {}, [(ROOT, starts[ROOT], ends[ROOT])]
+    def statuses(self, given: list[Any], unfinished: set[int]) -> list[Any]:
+        for child in self.order:
+            if self.starts[child] is None:
+                given[child] = "pending" if given[self.parents[child]] in ("unfinished", "pending") else "skipped"
+            else:
+                given[child] = "unfinished" if child in unfinished else given[child] or "ok"
+        return given
+
+    def critical(self) -> list[float]:
+        """How long the critical path runs through each operation."""
+        starts, ends, children = self.starts, self.ends, self.children
+        lengths = [0.0] * len(starts)
+        pending = [(ROOT, starts[ROOT], ends[ROOT])]
         while pending:
             number, since, until = pending.pop()
             lengths[number] = until - since

@@ -4,23 +4,31 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import cache
 from itertools import compress, islice
-from typing import Any
+from typing import Any, TypeAlias
+
+import regex
 
 from unicorn.errors import InputError
-from unicorn.lenses.archives import limits
-from unicorn.lenses.archives.formulas import Frame
+from unicorn.lenses.archives.formulas import Column, Frame
 from unicorn.lenses.archives.job import Records, Unexplained
 from unicorn.lenses.archives.logs import Log
-from unicorn.lenses.archives.model import Model, RecordKind
+from unicorn.lenses.archives.model import Model
+from unicorn.lenses.archives.schema import RecordKind
 
+MOST_RECORDS = 10_000_000
 MOST_SHAPES = 100
+PATTERN_TIMEOUT_S = 5.0  # for one line
 UNREADABLE = "(not JSON)"
 NO_OBJECT = "(JSON, but no object)"
 _BATCH = 500
 _LONGEST_SHAPE = 90
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None)
+_compiled = cache(regex.compile)  # its own cache is slow to ask for every line
+
+Lines: TypeAlias = dict[int, Any]  # by their numbers
 
 
 class Picker:
@@ -28,89 +36,83 @@ class Picker:
         self._model = model
         self.records = {
             name: Records(
-                formulas={key: f.text for key, f in kind.fields.items()}, fields={key: [] for key in kind.fields}
+                formulas={key: formula.text for key, formula in kind.all_fields.items()},
+                fields={key: [] for key in kind.all_fields},
             )
             for name, kind in model.records.items()
         }
         self._shapes: dict[str, Unexplained] = {}
         self._seen: set[str] = set()  # records that count once
-        self._names: dict[int, str] = {}  # of the logs
+        self._names: list[str] = []  # of the logs so far
         self.cut_short: list[str] = []
 
     @property
     def unexplained(self) -> list[Unexplained]:
         return sorted(self._shapes.values(), key=lambda lines: -lines.count)
 
-    def read(self, number: int, log: Log) -> Iterator[bytes]:
+    def read(self, log: Log) -> Iterator[bytes]:
         """Yields the log as it is to be kept: lines that are of no interest are left empty."""
-        lines, first, is_last_unreadable = iter(log.lines), 1, False
-        self._names[number] = log.name
-        try:
-            while batch := list(islice(lines, _BATCH)):
-                texts = [line.decode("utf-8-sig", "replace").strip() for line in batch]
-                is_kept = [
-                    bool(text) and (not (only := self._model.only) or _search(only, text) is not None) for text in texts
-                ]
-                skip = self._model.skip
-                wanted = [(first + i, t) for i, t in enumerate(texts) if is_kept[i] and not (skip and _search(skip, t))]
-                if parsed := [self._parse(text) for _, text in wanted]:
-                    self._pick(number, wanted, parsed)
-                    is_last_unreadable = parsed[-1] is None
-                first += len(batch)
-                yield b"".join(line * keep + b"\n" for line, keep in zip(batch, is_kept, strict=True))
-        except TimeoutError:
-            raise InputError(
-                f"A pattern of the model takes too long on {log.name}, at or after line {first}."
-            ) from None
+        self._names.append(log.name)
+        only, skip = self._model.log.only, self._model.log.skip
+        lines, is_last_unreadable = enumerate(log.lines, 1), False
+        while batch := dict(islice(lines, _BATCH)):
+            texts = {n: text for n, line in batch.items() if (text := line.decode("utf-8-sig", "replace").strip())}
+            try:
+                kept = {n: text for n, text in texts.items() if not only or _search(only, text)}
+                if parsed := {n: self._parse(text) for n, text in kept.items() if not (skip and _search(skip, text))}:
+                    self._pick(parsed)
+                    is_last_unreadable = parsed[max(parsed)] is None
+            except TimeoutError:
+                raise InputError(
+                    f"A pattern of the model takes too long on {log.name}, at or after line {min(batch)}."
+                ) from None
+            yield b"".join(line * (n in kept) + b"\n" for n, line in batch.items())
         if log.is_cut_short or is_last_unreadable:
             self.cut_short.append(log.name)
 
     def _parse(self, text: str) -> Any:
-        if self._model.format == "text":
-            pairs = self._model.pairs.findall(text, timeout=limits.PATTERN_TIMEOUT_S) if self._model.pairs else ()
+        if (log := self._model.log).format == "text":
+            pairs = _compiled(log.pairs).findall(text, timeout=PATTERN_TIMEOUT_S) if log.pairs else ()
             return {**dict(pairs), "text": text}
         try:
             return _DECODER.decode(text)
         except (ValueError, RecursionError):
             return None
 
-    def _pick(self, log: int, lines: Sequence[tuple[int, str]], parsed: Sequence[Any]) -> None:
+    def _pick(self, lines: Lines) -> None:
         explained: set[int] = set()
-        for kind in self._model.records.values():
-            rows = _matching(kind, lines, parsed)
-            explained.update(place for place, _ in rows)
-            self._add(kind, log, [(lines[place][0], line) for place, line in rows])
-        for place in sorted(set(range(len(lines))) - explained):
-            shape = _shape(parsed[place], self._model.format)
+        for name, kind in self._model.records.items():
+            explained.update(matching := _matching(kind, lines))
+            self._add(name, kind, matching)
+            if sum(len(records.lines) for records in self.records.values()) > MOST_RECORDS:
+                raise InputError(f"The logs hold more than {MOST_RECORDS:,} records, the limit.")
+        for n in sorted(lines.keys() - explained):
+            shape = _shape(lines[n], self._model.format)
             shape = shape if shape in self._shapes or len(self._shapes) < MOST_SHAPES else "(others)"
-            self._shapes.setdefault(shape, Unexplained(shape=shape, count=0, log=log, line=lines[place][0])).count += 1
+            self._shapes.setdefault(
+                shape, Unexplained(shape=shape, count=0, log=len(self._names) - 1, line=n)
+            ).count += 1
 
-    def _add(self, kind: RecordKind, log: int, rows: list[tuple[int, Any]]) -> None:
-        items: list[Any] = []
+    def _add(self, name: str, kind: RecordKind, lines: Lines) -> None:
+        numbers, items = list(lines), []
         if kind.each:
-            lists = [
-                found if type(found) is list else [] for found in kind.each.values(_frame([line for _, line in rows]))
-            ]
-            rows, items = (
-                [row for row, found in zip(rows, lists, strict=True) for _ in found],
-                [i for f in lists for i in f],
-            )
-        frame = _frame([line for _, line in rows], items)
-        columns = {name: formula.values(frame) for name, formula in kind.fields.items()}
-        is_new = [True] * len(rows)
-        for place in range(len(rows)) if kind.once else ():
-            mark = repr([kind.name, *(column[place] for column in columns.values())])
+            lists = [found if type(found) is list else [] for found in kind.each.values(_frame([*lines.values()]))]
+            numbers = [n for n, found in zip(lines, lists, strict=True) for _ in found]
+            items = [item for found in lists for item in found]
+        frame = _frame([lines[n] for n in numbers], items)
+        columns = {key: formula.values(frame) for key, formula in kind.all_fields.items()}
+        is_new = [True] * len(numbers)
+        for place in range(len(numbers)) if kind.once else ():
+            mark = repr([name, *(column[place] for column in columns.values())])
             is_new[place] = mark not in self._seen
             self._seen.add(mark)
-        records = self.records[kind.name]
-        records.lines += compress((number for number, _ in rows), is_new)
-        records.logs += [log] * sum(is_new)
-        for name, column in columns.items():
-            records.fields[name] += compress(column, is_new)
-        if kind.single and rows:
+        records = self.records[name]
+        records.lines += compress(numbers, is_new)
+        records.logs += [len(self._names) - 1] * sum(is_new)
+        for key, column in columns.items():
+            records.fields[key] += compress(column, is_new)
+        if kind.single and numbers:
             self._check_single(records)
-        if sum(len(each.lines) for each in self.records.values()) > limits.MOST_RECORDS:
-            raise InputError(f"The logs hold more than {limits.MOST_RECORDS:,} records, the limit.")
 
     def _check_single(self, records: Records) -> None:
         rows = list(zip(*records.fields.values(), strict=True))
@@ -122,20 +124,19 @@ class Picker:
             )
 
 
-def _search(pattern: Any, text: str) -> Any:
-    return pattern.search(text, timeout=limits.PATTERN_TIMEOUT_S)
+def _search(pattern: str, text: str) -> regex.Match[str] | None:
+    return _compiled(pattern).search(text, timeout=PATTERN_TIMEOUT_S)
 
 
-def _frame(lines: list[Any], items: list[Any] | None = None) -> Frame:
+def _frame(lines: Column, items: Column | None = None) -> Frame:
     return Frame(len(lines), lambda wanted: lines if wanted.name == "line" else items or [])
 
 
-def _matching(kind: RecordKind, lines: Sequence[tuple[int, str]], parsed: Sequence[Any]) -> list[tuple[int, Any]]:
-    rows = [(place, line) for place, line in enumerate(parsed) if line is not None]
-    if kind.pattern:
-        matches = ((place, line, _search(kind.pattern, lines[place][1])) for place, line in rows)
-        rows = [(place, line | match.groupdict()) for place, line, match in matches if match]
-    return list(compress(rows, kind.when.values(_frame([line for _, line in rows])))) if kind.when else rows
+def _matching(kind: RecordKind, lines: Lines) -> Lines:
+    lines = {n: line for n, line in lines.items() if line is not None}
+    if pattern := kind.pattern:
+        lines = {n: line | match.groupdict() for n, line in lines.items() if (match := _search(pattern, line["text"]))}
+    return dict(compress(lines.items(), kind.when.values(_frame([*lines.values()])))) if kind.when else lines
 
 
 def _shape(line: Any, format: str) -> str:

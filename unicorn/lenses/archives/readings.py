@@ -12,10 +12,9 @@ from unicorn.data.tables.records import table_of
 from unicorn.data.tables.table import Table
 from unicorn.errors import InputError
 from unicorn.lenses.archives.container import read_job, stored_job
-from unicorn.lenses.archives.job import ROOT, Job
+from unicorn.lenses.archives.job import PHASE, ROOT, Job
 from unicorn.lenses.archives.loader import load_model
 from unicorn.lenses.archives.logs import open_logs
-from unicorn.lenses.archives.model import PHASE
 from unicorn.measure.readers import Fill, Reader, files_left
 from unicorn.query.spec import CommandSystem
 

@@ -1,17 +1,17 @@
-"""The shape of a model file. What its names mean is checked later, against each other."""
+"""The shape of a model file. The loader checks what its names mean, and compiles its formulas."""
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from functools import cached_property
+from typing import Annotated, Literal, TypeAlias
 
-from pydantic import BeforeValidator
+import regex
+from pydantic import BeforeValidator, GetPydanticSchema
+from pydantic_core.core_schema import no_info_after_validator_function
 
+from unicorn.lenses.archives.formulas import Formula
 from unicorn.query.document import Tree
 from unicorn.query.schema import Block, Flag, Keyed, Name, Names, Text
-
-
-def _word(tree: Tree) -> object:
-    return getattr(tree, "text", tree)
 
 
 def _links(tree: Tree) -> Tree:
@@ -19,58 +19,72 @@ def _links(tree: Tree) -> Tree:
     return [link if isinstance(link, dict) else {"kind": link} for link in (tree if isinstance(tree, list) else [tree])]
 
 
-class LogBlock(Block):
-    format: Annotated[Literal["json", "text", "trace"], BeforeValidator(_word)] = "json"
-    time_unit: Annotated[Literal["s", "ms", "us", "ns"], BeforeValidator(_word)] = "s"
+_WORD = BeforeValidator(lambda tree: getattr(tree, "text", tree))
+Written: TypeAlias = Annotated[
+    Formula, GetPydanticSchema(lambda _, schema_of: no_info_after_validator_function(Formula, schema_of(Name)))
+]
+
+
+class LogFormat(Block):
+    format: Annotated[Literal["json", "text", "trace"], _WORD] = "json"
+    time_unit: Annotated[Literal["s", "ms", "us", "ns"], _WORD] = "s"
     only: Name | None = None  # a pattern that every line of interest has
     skip: Name | None = None  # a pattern of lines that are no records
     pairs: Name | None = None  # a pattern whose two groups are a key and its value
 
 
-class RecordBlock(Block):
+class RecordKind(Block):
     description: Text = ""
     pattern: Name | None = None
-    when: Name | None = None
-    each: Name | None = None
+    when: Written | None = None
+    each: Written | None = None
     once: Flag = False
-    single: Flag = False
-    fields: Keyed[Name] = {}  # noqa: RUF012  # pydantic copies a default
+    single: Flag = False  # a job has one, so two that differ are of two jobs
+    fields: Keyed[Written] = {}  # noqa: RUF012  # pydantic copies a default
+
+    @cached_property
+    def all_fields(self) -> dict[str, Formula]:
+        """With the pattern's named groups."""
+        groups = regex.compile(self.pattern or "").groupindex
+        return {group: Formula(f'line["{group}"]') for group in groups} | self.fields
 
 
-class LinkBlock(Block):
+class Link(Block):
+    """The parent is of this kind, and `its` value is, or lists, the child's `own`."""
+
     kind: Name
-    own: Name | None = None
-    its: Name | None = None
-    within: Flag = False
-    unlike: Name | None = None
+    own: Written | None = None
+    its: Written | None = None
+    within: Flag = False  # it also runs all through the child
+    unlike: Written | None = None  # and differs from the child in this
 
 
-class MetricBlock(Block):
+class Metric(Block):
     unit: Name
     description: Name
-    formula: Name
+    formula: Written
 
 
-class OperationBlock(Block):
+class OperationKind(Block):
     description: Name
     records: Names = []  # noqa: RUF012
     key: Names = []  # noqa: RUF012
-    parent: Annotated[list[LinkBlock], BeforeValidator(_links)] = []  # noqa: RUF012
+    parent: Annotated[list[Link], BeforeValidator(_links)] = []  # noqa: RUF012
     parallel: Flag = False
-    id: Name | None = None
-    name: Name | None = None
-    worker: Name | None = None
-    phase: Name | None = None
-    status: Name | None = None
-    start: Name | None = None
-    end: Name | None = None
-    metrics: Keyed[MetricBlock] = {}  # noqa: RUF012
+    id: Written | None = None
+    name: Written | None = None
+    worker: Written | None = None
+    phase: Written | None = None
+    status: Written | None = None
+    start: Written | None = None
+    end: Written | None = None
+    metrics: Keyed[Metric] = {}  # noqa: RUF012
 
 
 class ModelFile(Block):
     description: Text = ""
     extends: Name | None = None
-    log: LogBlock | None = None
-    records: Keyed[RecordBlock]
-    operations: Keyed[OperationBlock]
-    settings: Name | None = None
+    log: LogFormat = LogFormat.model_construct()
+    records: Keyed[RecordKind]
+    operations: Keyed[OperationKind]
+    settings: Written | None = None
