@@ -1,29 +1,41 @@
-"""The manual's examples run, its queries are valid, and its links lead somewhere."""
+"""The manual's examples run, its queries and command lines are valid, and its links lead somewhere."""
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import typer
 
 import unicorn
+from unicorn.cli.app import app
 from unicorn.query.loader import parse_query
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MANUAL = sorted(ROOT.glob("docs/*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL]
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
 
-def blocks(page):
-    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+def blocks(text):
+    return re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
-def follow(name, folder):
-    """Does what a reader would, and returns what was printed."""
-    printed = []
-    for language, text in blocks(ROOT / "docs" / name):
+def examples(language):
+    return [(page, text) for page in PAGES for kind, text in blocks(page.read_text()) if kind == language]
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+def follow(name, folder, until=None):
+    """Does what a reader would, down to the heading `until`, and returns what was printed."""
+    page, printed = (ROOT / "docs" / name).read_text(), []
+    for language, text in blocks(page[: page.index(until)] if until else page):
         if language == "yaml":
             (folder / "sort.yaml").write_text(text)
             continue
@@ -44,27 +56,51 @@ def test_the_tutorial_blames_the_buffer(tmp_path):
 
 @pytest.mark.slow
 def test_the_python_examples_run(tmp_path):
-    assert "cache has the largest effect" in follow("python.md", tmp_path)[-1]
+    assert "cache has the largest effect" in follow("python.md", tmp_path, until="## Writing an adapter")[-1]
 
 
 def test_the_comparison_example_runs(tmp_path):
     assert "2 shared configurations" in follow("compare.md", tmp_path)[0]
 
 
-def test_every_whole_query_is_valid():
-    texts = [(page, text) for page in PAGES for language, text in blocks(page) if language == "yaml"]
-    whole = [(page, text) for page, text in texts if all(re.search(f"^{k}:", text, re.M) for k in ("system", "ask"))]
-    assert len(whole) >= 5
+def test_every_whole_query_is_valid(tmp_path):
+    (tmp_path / "templates").mkdir()
+    (tmp_path / "templates" / "schema.sql").touch()
+    whole = [(page, text) for page, text in examples("yaml") if re.search("^system:", text, re.MULTILINE)]
+    assert len(whole) >= 10
     for page, text in whole:
-        assert parse_query(text, page).questions
+        assert parse_query(text, tmp_path / page.name).questions
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings]
+def test_every_command_line_has_real_subcommands_and_flags():
+    lines = [line for _, text in examples("sh") for line in text.replace("\\\n", " ").splitlines()]
+    lines += [span for page in PAGES for span in re.findall(r"`([^`]+)`", prose(page))]
+    calls = [call for line in lines for call in re.findall(r"(?:^|&& )unicorn ([a-z].*?)(?= -- | \||$)", line)]
+    assert len(calls) >= 40
+    for call in calls:
+        command, words = typer.main.get_command(app), shlex.split(call, comments=True)
+        while words and hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        flags = {flag for parameter in command.params for flag in parameter.opts}
+        assert {word for word in words if word.startswith("--")} <= flags, call
+
+
+def require_target(target, anchor):
+    assert target.exists()
+    if anchor:
+        headings = re.findall(r"^#+ (.*)", prose(target), re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings], target
+
+
+def test_links_lead_somewhere():
+    links = [(page, *link) for page in PAGES for link in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))]
+    assert len(links) >= 50
+    for page, path, anchor in links:
+        require_target(page.parent / path if path else page, anchor)
+
+
+def test_the_benchmarks_page_has_the_fixed_text_of_its_template():
+    template = (ROOT / "experiments" / "reporting" / "benchmarks.md.jinja").read_text()
+    fixed = {line for line in template.splitlines() if not re.search(r"\{[{%]", line)}
+    assert len(fixed) >= 50
+    assert fixed <= set((ROOT / "docs" / "benchmarks.md").read_text().splitlines())
