@@ -8,7 +8,7 @@ import numpy as np
 
 from unicorn.lenses.queueing.analytic import at_most, mean_values
 from unicorn.lenses.queueing.findings import Capacity
-from unicorn.lenses.queueing.model import Model, Workload, mean_count
+from unicorn.lenses.queueing.model import Model, Workload
 from unicorn.lenses.queueing.settings import MOST_USERS
 from unicorn.lenses.queueing.solving import curve
 from unicorn.report.blocks import Plots
@@ -40,7 +40,6 @@ def render_capacity(model: Model, capacity: Capacity) -> str:
         drawing=draw(layers),
         anchors={target: f"entry-{number}" for number, target in enumerate(model.entries)},
         kind_of=lambda step: type(step).__name__,
-        mean_count=mean_count,
     )
 
 

@@ -155,6 +155,7 @@ def test_the_sample_keeps_its_work_and_limits(workload):
     assert root.find(".//task[@name='db']").get("multiplicity") == "2"
     assert root.find(".//reply-entry[@name='mail_post']") is None
     assert root.find(".//pragma") is None
+    assert set(root.find("solver-params").attrib) == {"conv_val", "it_limit", "underrelax_coeff"}
 
 
 @WORKLOADS

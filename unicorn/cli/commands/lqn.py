@@ -58,14 +58,14 @@ def solve(
     as_json: Json = False,
 ) -> None:
     """Predict throughput, latency and the bottleneck under a load."""
-    changes = assignments(settings)
-    capacity = api.solve_model(
-        model, users=users, rate=rate, think_s=_think_s(think), settings=changes, analytic=analytic, seed=seed
-    )
+    loaded, workload = changed(load_model(model), assignments(settings)), workload_of(users, rate, _think_s(think))
+    from unicorn.lenses.queueing.solving import approximate, simulate
+
+    capacity = approximate(loaded, workload, seed) if analytic else simulate(loaded, workload, seed)
     if report is not None:
         from unicorn.report.capacity_page import render_capacity
 
-        save_text(report, render_capacity(changed(load_model(model), changes), capacity), inputs=[model])
+        save_text(report, render_capacity(loaded, capacity), inputs=[model])
     streams.answer(capacity, capacity_conclusion(capacity), as_json)
 
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import secrets
 
-import numpy as np
-
 from unicorn.errors import InputError
 from unicorn.lenses.queueing.analytic import surely_overloaded
 from unicorn.lenses.queueing.loader import load_model
@@ -56,8 +54,8 @@ class ModelAdapter:
             return Outcome("failed", detail=OVERLOADED)
         readings = {
             "throughput": run.throughput,
-            "latency": float(run.latencies_s.mean()),
-            **{f"latency_p{percent}": float(np.percentile(run.latencies_s, percent)) for percent in (95, 99)},
+            "latency": run.latency_s,
+            **{f"latency_p{percent}": run.percentile(percent) for percent in (95, 99)},
             "servers": sum(task.servers or 0 for task in model.tasks.values()) + sum(model.processors.values()),
         }
         for name, task in model.tasks.items():

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from unicorn.results import Interval, Record
+
+LimitKind: TypeAlias = Literal["software", "hardware", "delay"]  # a task's servers, its processor, or no limit at all
 
 
 class RequestKind(Record):
@@ -59,7 +61,7 @@ class Capacity(Record):
     latency_p95: Prediction | None = None
     latency_p99: Prediction | None = None
     bottleneck: str  # a task
-    bottleneck_kind: Literal["software", "hardware", "delay"]  # its servers, its processor, or no limit at all
+    bottleneck_kind: LimitKind
     is_saturated: bool
     tasks: tuple[TaskLoad, ...]
     processors: tuple[ProcessorLoad, ...]

@@ -3,29 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from graphlib import CycleError
 from pathlib import Path
 from typing import TypeVar, cast
 
-from unicorn.lenses.queueing.model import (
-    Branch,
-    Call,
-    Counts,
-    Demand,
-    Fan,
-    Fork,
-    Loop,
-    Mode,
-    Model,
-    Reply,
-    Step,
-    Task,
-    Work,
-    calls_in,
-    ends_first_phase,
-    walk,
-)
+from unicorn.lenses.queueing import model as lqn
+from unicorn.lenses.queueing.model import LARGEST, Branch, Call, Demand, Fan, Fork, Loop, Model, Reply, Step, Task, Work
 from unicorn.query.document import Limits, Tree, read_document, read_text
 from unicorn.query.hints import quoted, suggestion
 from unicorn.query.place import Place
@@ -35,22 +19,8 @@ from unicorn.query.units import convert
 
 FORMAT = 1
 LIMITS = Limits(bytes=5_000_000, values=500_000, depth=60)
-UNLIMITED = "unlimited"
-LARGEST = 1e9  # of any number
-MOST_LAYERS = 100
 
-# A step's kind is its first key. These are the others that it takes.
-_BESIDE = {
-    "work": ("name",),
-    "call": ("delay",),
-    "send": ("delay",),
-    "forward": ("delay",),
-    "async": ("meanwhile", "delay"),
-    "loop": ("do",),
-    "fan": ("do", "width", "every"),
-    "branch": (),
-    "fork": (),
-}
+_KINDS = ("work", "call", "send", "forward", "async", "loop", "fan", "branch", "fork")
 _Key = TypeVar("_Key")
 
 
@@ -60,128 +30,104 @@ def load_model(path: Path) -> Model:
         raise top.place.error(f"this is no queueing model, which begins with `format: {FORMAT}`.")
     if keys["format"].whole() != FORMAT:
         raise keys["format"].place.error(f"this Unicorn reads format {FORMAT}. A newer one wrote the file.")
-    keys = top.mapping(("notes", "processors"), required=("format", "requests", "tasks"))
-    processors = {
-        name: node.mapping(required=("cores",))["cores"].whole(least=1)
-        for name, node in (keys["processors"].mapping() if "processors" in keys else {}).items()
-    }
+    keys = top.fields("format", "requests", "tasks", notes="", processors=None)
+    hosts = keys["processors"].mapping() if "processors" in keys else {}
+    processors = {name: node.fields("cores")["cores"].whole(least=1) for name, node in hosts.items()}
     blocks = {
-        name: node.mapping(("servers", "speed", "processor", "evidence"), required=("entries",))
+        name: node.fields("entries", servers=lqn.UNLIMITED, speed="1", processor=None, evidence="")
         for name, node in keys["tasks"].mapping().items()
     }
     for name in (name for name in blocks if "/" in name):
         raise keys["tasks"].place.at(name).error("a task's name cannot hold `/`, which leads to an entry's.")
-    reader = _StepReader({f"{name}/{entry}" for name, block in blocks.items() for entry in block["entries"].mapping()})
-    shares = {reader.target(name, node.place): node.number() for name, node in keys["requests"].mapping().items()}
+    targets = {f"{name}/{entry}" for name, block in blocks.items() for entry in block["entries"].mapping()}
     model = Model(
-        {name: _task(block, reader, processors) for name, block in blocks.items()},
-        _chances(shares, keys["requests"]),
-        processors,
-        tuple(note.text() for note in keys["notes"].items()) if "notes" in keys else (),
+        requests=keys["requests"].chances((key.target(targets), share) for key, share in keys["requests"].pairs()),
+        tasks={name: _task(block, targets, processors) for name, block in blocks.items()},
+        processors=processors,
+        notes=tuple(note.text() for note in keys["notes"].items()),
     )
     _check_layers(model, keys["tasks"].place)
     return model
 
 
-def _task(keys: Mapping[str, _Node], reader: _StepReader, processors: Collection[str]) -> Task:
+def _task(keys: Mapping[str, _Node], targets: Collection[str], processors: Collection[str]) -> Task:
     processor = keys["processor"].text() if "processor" in keys else None
     if processor is not None and processor not in processors:
-        raise keys["processor"].place.error(
-            f"{quoted(processor)} is not under `processors`.{suggestion(processor, processors)}"
-        )
-    is_limited = "servers" in keys and keys["servers"].text().lower() != UNLIMITED
+        hint = suggestion(processor, processors)
+        raise keys["processor"].place.error(f"{quoted(processor)} is not under `processors`.{hint}")
     return Task(
-        entries={name: reader.steps(node) for name, node in keys["entries"].mapping().items()},
-        servers=keys["servers"].whole(least=1) if is_limited else None,
-        speed=keys["speed"].number(least=1 / LARGEST) if "speed" in keys else 1.0,
+        entries={name: _steps(node, targets) for name, node in keys["entries"].mapping().items()},
+        servers=None if keys["servers"].text().lower() == lqn.UNLIMITED else keys["servers"].whole(least=1),
+        speed=keys["speed"].number(least=1 / LARGEST),
         processor=processor,
-        evidence=keys["evidence"].text() if "evidence" in keys else "",
+        evidence=keys["evidence"].text(),
     )
 
 
 def _check_layers(model: Model, place: Place) -> None:
     try:
-        entries = model.entries
+        layers = dict.fromkeys(model.entries, 1)
     except CycleError as error:
         raise place.error(f"the calls go in a cycle: {' -> '.join(error.args[1][::-1])}.") from None
-    layers = dict.fromkeys(entries, 1)
-    for target, steps in entries.items():
-        for call, _ in calls_in(steps):
+    for target, steps in model.entries.items():
+        for call, _ in lqn.calls_in(steps):
             layers[call.target] = max(layers[call.target], layers[target] + 1)
-    if max(layers.values()) > MOST_LAYERS:
-        raise place.error(f"the calls are nested more than {MOST_LAYERS} deep.")
+    if max(layers.values()) > lqn.MOST_LAYERS:
+        raise place.error(f"the calls are nested more than {lqn.MOST_LAYERS} deep.")
 
 
-def _chances(weights: Mapping[_Key, float], node: _Node) -> dict[_Key, float]:
-    if not (total := sum(weights.values())):
-        raise node.place.error("at least one chance must be above zero.")
-    return {key: weight / total for key, weight in weights.items()}
+def _steps(node: _Node, targets: Collection[str], may_reply: bool = True) -> list[Step]:
+    steps = [_step(item, targets) for item in node.items()]
+    if not may_reply and lqn.replies_early(steps):
+        raise node.place.error("a request has one reply, so no loop, fan or fork can `reply` or `forward`.")
+    return steps
 
 
-class _StepReader:
-    def __init__(self, targets: Collection[str]) -> None:
-        self._targets = targets
-
-    def target(self, name: str, place: Place) -> str:
-        if name not in self._targets:
-            raise place.error(
-                f"there is no entry {quoted(name)}, as task/entry.{suggestion(name, sorted(self._targets))}"
-            )
-        return name
-
-    def steps(self, node: _Node) -> list[Step]:
-        return [self._step(item) for item in node.items()]
-
-    def _inner(self, node: _Node) -> list[Step]:
-        steps = self.steps(node)
-        if any(ends_first_phase(step) for step, _ in walk(steps)):
-            raise node.place.error("a request has one reply, so no loop, fan or fork can `reply` or `forward`.")
-        return steps
-
-    def _step(self, node: _Node) -> Step:
-        if isinstance(node.tree, Scalar) and node.tree.text.lower() == "reply":
-            return Reply()
-        written = list(node.mapping())
-        if (kind := next((key for key in written if key in _BESIDE), None)) is None:
-            first = "".join(written[:1])
-            raise node.place.error(f"unknown step {quoted(first)}.{suggestion(first, [*_BESIDE, 'reply'])}")
-        keys = node.mapping(_BESIDE[kind], required=[kind, *({"do", "meanwhile"} & set(_BESIDE[kind]))])
-        own = keys[kind]
-        if kind == "work":
-            return Work(_demand(own), keys["name"].text() if "name" in keys else "")
-        if kind == "loop":
-            return Loop(_counts(own), self._inner(keys["do"]))
-        if kind == "fan":
-            width = keys["width"].whole(least=1) if "width" in keys else None
-            return Fan(_counts(own), self._inner(keys["do"]), width, keys["every"].seconds() if "every" in keys else 0)
-        if kind == "fork":
-            return Fork([self._inner(way) for way in own.items()])
-        if kind == "branch":
-            ways = [way.mapping(("do",), required=("chance",)) for way in own.items()]
-            chances = _chances(dict(enumerate(way["chance"].number() for way in ways)), own)
-            return Branch([(chances[i], self.steps(way["do"]) if "do" in way else []) for i, way in enumerate(ways)])
-        mode = cast("Mode", "call" if kind == "async" else kind)
-        call = Call(self.target(own.text(), own.place), mode, keys["delay"].seconds() if "delay" in keys else 0.0)
-        return Fork([[call], self._inner(keys["meanwhile"])], is_async=True) if kind == "async" else call
+def _step(node: _Node, targets: Collection[str]) -> Step:
+    if isinstance(node.tree, Scalar) and node.tree.text.lower() == "reply":
+        return Reply()
+    written = list(node.mapping())
+    match kind := next((key for key in written if key in _KINDS), "".join(written[:1])):
+        case "work":
+            keys = node.fields(kind, name="")
+            return Work(_demand(keys[kind]), keys["name"].text())
+        case "call" | "send" | "forward":
+            keys = node.fields(kind, delay="0s")
+            return Call(keys[kind].target(targets), cast("lqn.Mode", kind), keys["delay"].seconds())
+        case "async":
+            keys = node.fields(kind, "meanwhile", delay="0s")
+            call = Call(keys[kind].target(targets), "call", keys["delay"].seconds())
+            return Fork([[call], _steps(keys["meanwhile"], targets, may_reply=False)], is_async=True)
+        case "loop":
+            keys = node.fields(kind, "do")
+            return Loop(_counts(keys[kind]), _steps(keys["do"], targets, may_reply=False))
+        case "fan":
+            keys = node.fields(kind, "do", width=None, every="0s")
+            width, every_s = keys["width"].whole(least=1) if "width" in keys else None, keys["every"].seconds()
+            return Fan(_counts(keys[kind]), _steps(keys["do"], targets, may_reply=False), width, every_s)
+        case "fork":
+            return Fork([_steps(way, targets, may_reply=False) for way in node.fields(kind)[kind].items()])
+        case "branch":
+            ways = [way.fields("chance", do="") for way in node.fields(kind)[kind].items()]
+            chances = node.mapping()[kind].chances((way["do"], way["chance"]) for way in ways)
+            return Branch([(chance, _steps(way, targets)) for way, chance in chances.items()])
+    raise node.place.error(f"unknown step {quoted(kind)}.{suggestion(kind, [*_KINDS, 'reply'])}")
 
 
 def _demand(node: _Node) -> Demand:
     if isinstance(node.tree, Scalar):
         return Demand(node.seconds())
-    is_listed = "values" in node.mapping()
-    keys = node.mapping(("runs",), ("values",)) if is_listed else node.mapping(("cv", "runs"), ("mean",))
-    runs = keys["runs"].whole() if "runs" in keys else 0
-    if is_listed:
-        weights: dict[float, float] = defaultdict(float)
-        for key, chance in keys["values"].pairs():
-            weights[key.seconds()] += chance.number()
-        return Demand.of_values(_chances(weights, keys["values"]), runs)
-    return Demand(keys["mean"].seconds(), keys["cv"].number(most=100) if "cv" in keys else 1.0, runs=runs)
+    if "values" in node.mapping():
+        keys = node.fields("values", runs="0")
+        values = keys["values"].chances((key.seconds(), chance) for key, chance in keys["values"].pairs())
+        return Demand.of_values(values, keys["runs"].whole())
+    keys = node.fields("mean", cv="1", runs="0")
+    return Demand(keys["mean"].seconds(), keys["cv"].number(most=100), runs=keys["runs"].whole())
 
 
-def _counts(node: _Node) -> Counts:
+def _counts(node: _Node) -> lqn.Counts:
     if isinstance(node.tree, dict):
-        return _chances({key.whole(): chance.number() for key, chance in node.pairs()}, node)
+        return node.chances((key.whole(), chance) for key, chance in node.pairs())
     whole, part = divmod(node.number(), 1)
     return {int(whole): 1 - part, int(whole) + 1: part} if part else {int(whole): 1.0}
 
@@ -192,19 +138,31 @@ class _Node:
     def __init__(self, tree: Tree, place: Place) -> None:
         self.tree, self.place = tree, place
 
-    def mapping(self, optional: Collection[str] = (), required: Collection[str] = ()) -> dict[str, _Node]:
-        """With no keys named, any will do."""
+    def mapping(self) -> dict[str, _Node]:
         if not isinstance(self.tree, dict):
             raise self.place.error("expected a mapping (`key: value`).")
-        known = [*required, *optional]
-        for key in (key for key in self.tree if known and key not in known):
-            raise self.place.at(key).error(f"unknown key {quoted(key)}.{suggestion(key, known)}")
-        for key in (key for key in required if key not in self.tree):
-            raise self.place.error(f"`{key}` is missing.")
         return {key: _Node(tree, self.place.at(key)) for key, tree in self.tree.items()}
+
+    def fields(self, *required: str, **defaults: str | None) -> dict[str, _Node]:
+        """A mapping with these keys. Defaults are written as in the file; a key with None may stay absent."""
+        given, known = self.mapping(), [*required, *defaults]
+        for key in (key for key in given if key not in known):
+            raise given[key].place.error(f"unknown key {quoted(key)}.{suggestion(key, known)}")
+        for key in (key for key in required if key not in given):
+            raise self.place.error(f"`{key}` is missing.")
+        return {key: _Node(Scalar.bare(text), self.place) for key, text in defaults.items() if text is not None} | given
 
     def pairs(self) -> list[tuple[_Node, _Node]]:
         return [(_Node(Scalar.bare(key), node.place), node) for key, node in self.mapping().items()]
+
+    def chances(self, pairs: Iterable[tuple[_Key, _Node]]) -> dict[_Key, float]:
+        """Its weights, as shares of their total."""
+        weights: dict[_Key, float] = defaultdict(float)
+        for key, weight in pairs:
+            weights[key] += weight.number()
+        if not (total := sum(weights.values())):
+            raise self.place.error("at least one chance must be above zero.")
+        return {key: weight / total for key, weight in weights.items()}
 
     def items(self) -> list[_Node]:
         """A list of one item may be written as that item."""
@@ -216,6 +174,12 @@ class _Node:
         if not isinstance(self.tree, Scalar):
             raise self.place.error("expected one value, but found a list or a mapping.")
         return self.tree.text
+
+    def target(self, targets: Collection[str]) -> str:
+        if (name := self.text()) not in targets:
+            hint = suggestion(name, sorted(targets))
+            raise self.place.error(f"there is no entry {quoted(name)}, as task/entry.{hint}")
+        return name
 
     def number(self, least: float = 0, most: float = LARGEST) -> float:
         number = Scalar.bare(self.text()).number

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import TopologicalSorter
@@ -16,6 +16,11 @@ from typing import Literal, TypeAlias
 Counts: TypeAlias = Mapping[int, float]  # a number of times, to its chance
 Steps: TypeAlias = "Sequence[Step]"
 Mode: TypeAlias = Literal["call", "send", "forward"]
+
+UNLIMITED = "unlimited"  # servers
+LARGEST = 1e9  # of any number
+MOST_LAYERS = 100
+NO_TIME = "In this model a request takes no time, so its throughput has no limit."
 
 
 @dataclass(frozen=True)
@@ -59,13 +64,15 @@ class Loop:
     counts: Counts
     body: Steps
 
+    @property
+    def mean_count(self) -> float:
+        return sum(count * chance for count, chance in self.counts.items())
+
 
 @dataclass(eq=False)
-class Fan:
-    """Copies of the body at once, all joined."""
+class Fan(Loop):
+    """A loop whose turns run in parallel, and are all joined."""
 
-    counts: Counts
-    body: Steps
     width: int | None = None  # the most that one request runs at a time
     every_s: float = 0.0  # between their starts
 
@@ -81,7 +88,7 @@ class Fork:
     is_async: bool = False  # the first way is one call, and the second is what its caller does meanwhile
 
 
-Step: TypeAlias = Work | Call | Reply | Loop | Fan | Branch | Fork
+Step: TypeAlias = Work | Call | Reply | Loop | Branch | Fork
 
 
 @dataclass(frozen=True)
@@ -100,6 +107,19 @@ class Workload:
     users: int | None = None
     rate: float | None = None
     think_s: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Means:
+    """A model's solution under one workload. Times of tasks are for one request."""
+
+    throughput: float
+    latency_s: float
+    busy: dict[str, float]  # the mean number of each task's servers
+    busy_cores: dict[str, float]
+    waits_s: dict[str, float]  # for a server
+    times_s: dict[str, float]  # from arrival to reply
+    is_exact: bool = False
 
 
 @dataclass(frozen=True)
@@ -135,37 +155,47 @@ class Model:
         return dict(calls)
 
     @cached_property
+    def task_visits(self) -> dict[str, float]:
+        return self.per_request(lambda _: 1.0)
+
+    @cached_property
     def demands_s(self) -> dict[str, float]:
         """Each task's own work for one request."""
-        demands = dict.fromkeys(self.tasks, 0.0)
-        for target, steps in self.entries.items():
-            own_s = sum(times * step.demand.mean_s for step, times in walk(steps) if isinstance(step, Work))
-            demands[task_of(target)] += self.visits[target] * own_s / self.tasks[task_of(target)].speed
-        return demands
+        work_s = self.per_request(lambda target: mean_work_s(self.entries[target]))
+        return {name: work_s[name] / task.speed for name, task in self.tasks.items()}
 
-    def demand_on_s(self, processor: str) -> float:
-        return sum(demand_s for name, demand_s in self.demands_s.items() if self.tasks[name].processor == processor)
+    @cached_property
+    def processor_demands_s(self) -> dict[str, float]:
+        """Of the processors that have any work."""
+        demands_s: dict[str, float] = defaultdict(float)
+        for name, task in self.tasks.items():
+            if task.processor and self.demands_s[name]:
+                demands_s[task.processor] += self.demands_s[name]
+        return dict(demands_s)
 
     @property
     def steps(self) -> Iterator[Step]:
         """Of all entries, at any depth."""
         return (step for body in self.entries.values() for step, _ in walk(body))
 
+    def per_request(self, per_visit: Callable[[str], float]) -> dict[str, float]:
+        """An amount for one visit to each target, as each task's total for one request."""
+        totals = dict.fromkeys(self.tasks, 0.0)
+        for target, visits in self.visits.items():
+            totals[task_of(target)] += visits * per_visit(target)
+        return totals
+
 
 def task_of(target: str) -> str:
     return target.partition("/")[0]
-
-
-def mean_count(counts: Counts) -> float:
-    return sum(count * chance for count, chance in counts.items())
 
 
 def walk(steps: Steps, times: float = 1.0) -> Iterator[tuple[Step, float]]:
     """Every step at any depth, with how often it runs on average."""
     for step in steps:
         yield step, times
-        if isinstance(step, Loop | Fan):
-            yield from walk(step.body, times * mean_count(step.counts))
+        if isinstance(step, Loop):
+            yield from walk(step.body, times * step.mean_count)
         elif isinstance(step, Branch):
             for chance, way in step.ways:
                 yield from walk(way, times * chance)
@@ -178,5 +208,10 @@ def calls_in(steps: Steps) -> Iterator[tuple[Call, float]]:
     return ((step, times) for step, times in walk(steps) if isinstance(step, Call))
 
 
-def ends_first_phase(step: Step) -> bool:
-    return isinstance(step, Reply) or (isinstance(step, Call) and step.mode == "forward")
+def mean_work_s(steps: Steps) -> float:
+    return sum(times * step.demand.mean_s for step, times in walk(steps) if isinstance(step, Work))
+
+
+def replies_early(steps: Steps) -> bool:
+    """Whether a reply or a forward may end the first phase among them."""
+    return any(isinstance(s, Reply) or (isinstance(s, Call) and s.mode == "forward") for s, _ in walk(steps))

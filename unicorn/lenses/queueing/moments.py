@@ -5,24 +5,12 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import reduce
 from statistics import NormalDist
 from typing import NamedTuple
 
-from unicorn.lenses.queueing.model import (
-    Branch,
-    Call,
-    Fan,
-    Fork,
-    Loop,
-    Model,
-    Reply,
-    Step,
-    Steps,
-    Work,
-    calls_in,
-    task_of,
-    walk,
-)
+from unicorn.lenses.queueing import model as lqn
+from unicorn.lenses.queueing.model import Branch, Call, Fan, Fork, Loop, Model, Reply, Step, Steps, Work, task_of
 
 _NORMAL = NormalDist()
 
@@ -40,7 +28,7 @@ class Timing:
 
     def __init__(self, model: Model, waits_s: Mapping[str, float], stretches: Mapping[str, float]) -> None:
         """`stretches` says by what factor each processor slows its work."""
-        self._model, self._waits_s = model, waits_s
+        self._model, self.waits_s = model, waits_s
         self.held: dict[str, Time] = {}
         self.answer: dict[str, Time] = {}
         self._loads: dict[str, dict[str, float]] = {}
@@ -51,27 +39,24 @@ class Timing:
             self._loads[target] = self._load(steps)
             if task.servers:
                 self._loads[target][task_of(target)] += self.held[target].mean / task.servers
+        self.latency = mixture((share, self.response(target)) for target, share in model.requests.items())
 
     def response(self, target: str) -> Time:
-        wait_s = self._waits_s.get(task_of(target), 0.0)
+        wait_s = self.waits_s.get(task_of(target), 0.0)
         return self.answer[target].then(Time(wait_s, wait_s**2))
 
     def _load(self, steps: Steps) -> dict[str, float]:
         """How long the steps would fill each limit at or below them."""
         load: dict[str, float] = defaultdict(float)
-        for step, times in walk(steps):
-            if isinstance(step, Work) and (processor := self._task.processor):
-                load[f"/{processor}"] += (
-                    times * step.demand.mean_s / self._task.speed / self._model.processors[processor]
-                )
-            elif isinstance(step, Call) and step.mode == "call":
-                for limit, each_s in self._loads[step.target].items():
-                    load[limit] += times * each_s
+        if processor := self._task.processor:
+            load[f"/{processor}"] = lqn.mean_work_s(steps) / self._task.speed / self._model.processors[processor]
+        for call, times in lqn.calls_in(steps):
+            for limit, each_s in self._loads[call.target].items() if call.mode == "call" else ():
+                load[limit] += times * each_s
         return load
 
     def _whole(self, steps: Steps) -> Time:
-        times = [self._step(step) for step in steps]
-        return Time(sum(time.mean for time in times), sum(time.variance for time in times))
+        return reduce(Time.then, map(self._step, steps), Time())
 
     def _until_reply(self, steps: Steps) -> tuple[Time, float]:
         """Also the chance that no reply was given."""
@@ -94,25 +79,22 @@ class Timing:
                 return Time(mean_s := step.demand.mean_s * self._pace, (mean_s * step.demand.cv) ** 2)
             case Call(mode="call"):
                 return self.response(step.target).then(Time(step.delay_s))
+            case Fan():
+                return mixture((chance, self._fan(step, count)) for count, chance in step.counts.items() if count)
             case Loop():
                 body = self._whole(step.body)
                 return mixture((chance, Time(n * body.mean, n * body.variance)) for n, chance in step.counts.items())
             case Branch():
                 return mixture((chance, self._whole(way)) for chance, way in step.ways)
             case Fork():
-                longest = Time()
-                for way in step.ways:
-                    longest = _later(longest, self._whole(way))
-                return longest
-            case Fan():
-                return mixture((chance, self._fan(step, count)) for count, chance in step.counts.items() if count)
+                return reduce(_later, map(self._whole, step.ways), Time())
         return Time()
 
     def _fan(self, fan: Fan, count: int) -> Time:
         """Its copies queue behind other requests once, as a batch, and behind each other for the pool's servers."""
-        called = {task_of(call.target): times for call, times in calls_in(fan.body) if call.mode == "call"}
+        called = {task_of(call.target): times for call, times in lqn.calls_in(fan.body) if call.mode == "call"}
         width = min(count, fan.width or count, *(self._model.tasks[task].servers or count for task in called))
-        wait_s = sum(self._waits_s.get(task, 0.0) * times for task, times in called.items())
+        wait_s = sum(self.waits_s.get(task, 0.0) * times for task, times in called.items())
         body = self._whole(fan.body)
         mean_s, variance = max(body.mean - wait_s, 0), max(body.variance - wait_s**2, 0)
         # Steady copies end in waves, and irregular ones keep every lane busy.
@@ -122,8 +104,7 @@ class Timing:
         spread_s = max(turns * mean_s + last_s, (count - 1) * fan.every_s + mean_s)
         # The copies may also meet at a limit further down.
         crowded_s = (count - 1) * max(self._load(fan.body).values(), default=0) + mean_s
-        spread_s = max(spread_s, crowded_s)
-        return Time(wait_s + spread_s, variance * (1 + turns / width) + wait_s**2)
+        return Time(wait_s + max(spread_s, crowded_s), variance * (1 + turns / width) + wait_s**2)
 
 
 def mixture(parts: Iterable[tuple[float, Time]]) -> Time:

@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from unicorn.errors import InputError
-from unicorn.lenses.queueing.loader import LARGEST, UNLIMITED
-from unicorn.lenses.queueing.model import Model, Workload
+from unicorn.lenses.queueing.model import LARGEST, UNLIMITED, Model, Workload
 from unicorn.query.hints import quoted, suggestion
 from unicorn.query.scalars import read_number
 
@@ -26,12 +25,12 @@ def changed(model: Model, settings: Mapping[str, object]) -> Model:
             raise InputError(f"The model has no setting {quoted(name)}.{suggestion(name, known)}")
         owner, _, key = name.rpartition(".")
         if key == "speed":
-            tasks[owner] = replace(tasks[owner], speed=positive(name, value))
+            tasks[owner] = replace(tasks[owner], speed=_positive(name, value))
         elif key == "cores":
-            processors[owner] = whole(name, value)
+            processors[owner] = _whole(name, value)
         else:
             is_unlimited = str(value).lower() in (UNLIMITED, "inf")
-            tasks[owner] = replace(tasks[owner], servers=None if is_unlimited else whole(name, value))
+            tasks[owner] = replace(tasks[owner], servers=None if is_unlimited else _whole(name, value))
     return replace(model, tasks=tasks, processors=processors)
 
 
@@ -41,13 +40,13 @@ def workload_of(users: object, rate: object, think_s: float = 0.0) -> Workload:
     if not 0 <= think_s <= LARGEST or (think_s and users is None):
         raise InputError("A think time must be zero or more, and goes with `users`.")
     if users is None:
-        return Workload(rate=positive("rate", rate))
-    if (count := whole("users", users)) > MOST_USERS:
+        return Workload(rate=_positive("rate", rate))
+    if (count := _whole("users", users)) > MOST_USERS:
         raise InputError(f"The limit is {MOST_USERS:,} users. For more, give their `rate`.")
     return Workload(users=count, think_s=think_s)
 
 
-def positive(name: str, value: object) -> float:
+def _positive(name: str, value: object) -> float:
     number = read_number(str(value).strip())
     if number is None or not 1 / LARGEST <= number <= LARGEST:
         raise InputError(
@@ -56,7 +55,7 @@ def positive(name: str, value: object) -> float:
     return number
 
 
-def whole(name: str, value: object) -> int:
-    if (number := positive(name, value)) % 1:
+def _whole(name: str, value: object) -> int:
+    if (number := _positive(name, value)) % 1:
         raise InputError(f"{quoted(name)} must be a whole number, not {number}.")
     return int(number)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import heapq
 import math
 import random
 from bisect import bisect_right
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -16,24 +17,8 @@ import simpy
 
 from unicorn.data.arrays import Floats
 from unicorn.errors import InputError
-from unicorn.lenses.queueing.model import (
-    Branch,
-    Call,
-    Demand,
-    Fan,
-    Fork,
-    Loop,
-    Model,
-    Reply,
-    Step,
-    Steps,
-    Work,
-    Workload,
-    ends_first_phase,
-    task_of,
-    walk,
-)
-from unicorn.lenses.queueing.stations import Cores, Station
+from unicorn.lenses.queueing import model as lqn
+from unicorn.lenses.queueing.model import Branch, Call, Fan, Fork, Loop, Means, Model, Reply, Steps, Work, Workload
 
 Process: TypeAlias = Generator[simpy.Event, Any, None]
 _Value = TypeVar("_Value")
@@ -41,37 +26,20 @@ _Value = TypeVar("_Value")
 WARM_UP = 0.2  # of the requests that count
 
 
-@dataclass(frozen=True)
-class Run:
-    """What happened after the warm-up. Times of tasks are for one request."""
+@dataclass(frozen=True, kw_only=True)
+class Run(Means):
+    """What happened after the warm-up."""
 
     latencies_s: Floats
-    throughput: float
-    busy: Mapping[str, float]  # the mean number of each task's servers
-    busy_cores: Mapping[str, float]
-    waits_s: Mapping[str, float]  # for a server
-    times_s: Mapping[str, float]  # from arrival to reply
-    backlogs: Mapping[str, int]  # at the end
+    backlogs: dict[str, int]  # at the end
     capacity: float  # the requests a second that would fill the first limit, if servers were held as long as here
 
-
-@dataclass(slots=True)
-class _Request:
-    station: Station
-    reply: simpy.Event | None  # where somebody waits apart from the visit
-    is_answered: bool = False
-
-    def hand_over(self) -> simpy.Event | None:
-        """The reply is no longer this visit's to give."""
-        if self.is_answered:
-            return None
-        self.is_answered = True
-        self.station.unanswered.add(-1)
-        return self.reply
+    def percentile(self, percent: int) -> float:
+        return float(np.percentile(self.latencies_s, percent))
 
 
 def steps_per_request(model: Model) -> float:
-    return sum(model.visits[target] * (1 + sum(n for _, n in walk(steps))) for target, steps in model.entries.items())
+    return sum(model.per_request(lambda target: 1 + sum(n for _, n in lqn.walk(model.entries[target]))).values())
 
 
 class Simulation:
@@ -79,25 +47,22 @@ class Simulation:
 
     def __init__(self, model: Model, seed: int) -> None:
         self._model, self._clock = model, simpy.Environment()
-        self._cores = {name: Cores(self._clock, cores) for name, cores in model.processors.items()}
+        self._cores = {name: _Cores(self._clock, cores) for name, cores in model.processors.items()}
         self._stations = {
-            name: Station(self._clock, task.servers, task.speed, self._cores.get(task.processor or ""))
+            name: _Station(self._clock, task, self._cores.get(task.processor or ""))
             for name, task in model.tasks.items()
         }
         seeds = random.Random(seed)
         self._arrivals = random.Random(seeds.random())
-        self._draws: dict[Step, Callable[[], Any]] = {}
-        self._replying_early = set()
-        for target, steps in model.entries.items():
-            for step, _ in walk(steps):
-                if isinstance(step, Work):
-                    self._draws[step] = _times(step.demand, seeds)
-                elif isinstance(step, Loop | Fan):
-                    self._draws[step] = _choices(list(step.counts.items()), seeds)
-                elif isinstance(step, Branch):
-                    self._draws[step] = _choices([(way, chance) for chance, way in step.ways], seeds)
-                elif ends_first_phase(step):
-                    self._replying_early.add(target)
+        self._draws: dict[lqn.Step, Callable[[], Any]] = {}
+        for step in model.steps:
+            if isinstance(step, Work):
+                self._draws[step] = _times(step.demand, seeds)
+            elif isinstance(step, Loop):
+                self._draws[step] = _choices(list(step.counts.items()), seeds)
+            elif isinstance(step, Branch):
+                self._draws[step] = _choices([(way, chance) for chance, way in step.ways], seeds)
+        self._replying_early = {target for target, steps in model.entries.items() if lqn.replies_early(steps)}
         self._next_target = _choices(list(model.requests.items()), seeds)
         self._latencies: list[float] = []
         self._milestones: dict[int, simpy.Event] = {}
@@ -108,49 +73,50 @@ class Simulation:
         if workload.rate:
             self._clock.process(self._source(workload.rate))
         skipped = max(round(WARM_UP * requests), 2 * (workload.users or 0))
-        self._run_until(self._completion(skipped))
-        began, _ = self._clock.now, self._measures(1, 1)
-        for station in self._stations.values():
-            station.served = 0
-        self._run_until(self._completion(skipped + requests))
+        self._run_until(skipped)
+        began, stations = self._clock.now, self._stations.items()
+        for cores in self._cores.values():
+            cores.busy.take_area()
+        for _, station in stations:
+            station.forget()
+        self._run_until(skipped + requests)
         if not (elapsed_s := self._clock.now - began):
-            raise InputError("In this model a request takes no time, so its throughput has no limit.")
-        busy, busy_cores, waits_s, times_s, backlogs = self._measures(elapsed_s, requests)
-        latencies_s, capacity = np.array(self._latencies[skipped:]), self._capacity(busy, elapsed_s)
-        return Run(latencies_s, requests / elapsed_s, busy, busy_cores, waits_s, times_s, backlogs, capacity)
+            raise InputError(lqn.NO_TIME)
+        latencies_s = np.array(self._latencies[skipped:])
+        busy = {name: station.busy.take_area() / elapsed_s for name, station in stations}
+        return Run(
+            throughput=requests / elapsed_s,
+            latency_s=float(latencies_s.mean()),
+            busy=busy,
+            busy_cores={name: cores.busy.take_area() / elapsed_s for name, cores in self._cores.items()},
+            waits_s={name: station.queued.take_area() / requests for name, station in stations},
+            times_s={name: station.unanswered.take_area() / requests for name, station in stations},
+            latencies_s=latencies_s,
+            backlogs={name: station.queued.now for name, station in stations},
+            capacity=self._capacity(busy, elapsed_s),
+        )
 
     def replay(self, requests: Sequence[tuple[str, float, float]]) -> list[float]:
         """Each request, a target with a start and an end, starts once as many have ended as had before it."""
         self._clock.process(self._replayer(requests))
-        self._run_until(self._completion(len(requests)))
+        self._run_until(len(requests))
         return self._latencies
 
-    def _measures(self, elapsed_s: float, requests: int) -> tuple[Any, ...]:
-        stations = self._stations.items()
-        return (
-            {name: station.busy.take_area() / elapsed_s for name, station in stations},
-            {name: cores.busy.take_area() / elapsed_s for name, cores in self._cores.items()},
-            {name: station.queued.take_area() / requests for name, station in stations},
-            {name: station.unanswered.take_area() / requests for name, station in stations},
-            {name: station.queued.now for name, station in stations},
-        )
-
-    def _capacity(self, busy: Mapping[str, float], elapsed_s: float) -> float:
+    def _capacity(self, busy: dict[str, float], elapsed_s: float) -> float:
         """By the utilization law."""
         model = self._model
-        rates = [cores / demand_s for name, cores in model.processors.items() if (demand_s := model.demand_on_s(name))]
+        rates = [model.processors[name] / demand_s for name, demand_s in model.processor_demands_s.items()]
         for name, task in model.tasks.items():
             if task.servers and busy[name] and (served := self._stations[name].served):
-                visits = sum(model.visits[f"{name}/{entry}"] for entry in task.entries)
-                rates.append(served / visits / elapsed_s * task.servers / busy[name])
+                rates.append(served / model.task_visits[name] / elapsed_s * task.servers / busy[name])
         return min(rates, default=math.inf)
 
-    def _run_until(self, event: simpy.Event) -> None:
+    def _run_until(self, completed: int) -> None:
         try:
-            self._clock.run(event)
+            self._clock.run(self._completion(completed))
         except RecursionError:
             raise InputError("The model's steps and calls are nested too deep to simulate.") from None
-        except (RuntimeError, _StuckError):
+        except RuntimeError:  # no event is left
             stuck = ", ".join(name for name, station in self._stations.items() if station.queued.now)
             raise InputError(f"The model deadlocks: all servers of {stuck} wait for calls that need one.") from None
 
@@ -168,7 +134,7 @@ class Simulation:
         while True:
             yield self._clock.timeout(self._arrivals.expovariate(rate))
             if self._clock.peek() == simpy.core.Infinity and any(s.queued.now for s in self._stations.values()):
-                raise _StuckError
+                return  # arrivals would go on, but nothing else would ever happen
             self._clock.process(self._request(self._next_target()))
 
     def _replayer(self, requests: Sequence[tuple[str, float, float]]) -> Process:
@@ -198,7 +164,7 @@ class Simulation:
     def _visit(self, target: str, reply: simpy.Event | None, delay_s: float = 0.0) -> Process:
         if delay_s:
             yield self._clock.timeout(delay_s)
-        station = self._stations[task_of(target)]
+        station = self._stations[lqn.task_of(target)]
         station.unanswered.add(1)
         if station.servers:
             station.queued.add(1)
@@ -206,8 +172,7 @@ class Simulation:
             station.queued.add(-1)
         station.busy.add(1)
         yield from self._steps(self._model.entries[target], request := _Request(station, reply))
-        if reply := request.hand_over():
-            reply.succeed()
+        request.answer()
         station.busy.add(-1)
         station.served += 1
         if station.servers:
@@ -227,6 +192,10 @@ class Simulation:
                 case Call():
                     reply = request.hand_over() if step.mode == "forward" else None
                     clock.process(self._visit(step.target, reply, step.delay_s))
+                case Fan():
+                    copies = iter(range(turns := self._draws[step]()))
+                    lanes = range(min(turns, step.width or turns))
+                    yield clock.all_of([clock.process(self._lane(step, copies, clock.now, request)) for _ in lanes])
                 case Loop():
                     for _ in range(self._draws[step]()):
                         yield from self._steps(step.body, request)
@@ -234,13 +203,8 @@ class Simulation:
                     yield from self._steps(self._draws[step](), request)
                 case Fork():
                     yield clock.all_of([clock.process(self._steps(way, request)) for way in step.ways])
-                case Fan():
-                    copies = iter(range(count := self._draws[step]()))
-                    lanes = range(min(count, step.width or count))
-                    yield clock.all_of([clock.process(self._lane(step, copies, clock.now, request)) for _ in lanes])
                 case Reply():
-                    if reply := request.hand_over():
-                        reply.succeed()
+                    request.answer()
 
     def _lane(self, fan: Fan, copies: Iterator[int], began: float, request: _Request) -> Process:
         for copy in copies:
@@ -249,11 +213,97 @@ class Simulation:
             yield from self._steps(fan.body, request)
 
 
-class _StuckError(Exception):
-    """Arrivals go on, but nothing else will ever happen."""
+class _Level:
+    """A number that changes over time, and the area under it."""
+
+    def __init__(self, clock: simpy.Environment) -> None:
+        self._clock = clock
+        self._since = self._area = 0.0
+        self.now = 0
+
+    def add(self, step: int) -> None:
+        time = self._clock.now
+        self._area += self.now * (time - self._since)
+        self._since = time
+        self.now += step
+
+    def take_area(self) -> float:
+        """Since it was last taken."""
+        self.add(0)
+        area, self._area = self._area, 0.0
+        return area
 
 
-def _times(demand: Demand, seeds: random.Random) -> Callable[[], float]:
+class _Station:
+    """A task's servers. By Little's law, the area under each level is a total of time."""
+
+    def __init__(self, clock: simpy.Environment, task: lqn.Task, cores: _Cores | None) -> None:
+        self.servers = simpy.Resource(clock, task.servers) if task.servers else None
+        self.speed, self.cores = task.speed, cores
+        self.queued, self.busy, self.unanswered = _Level(clock), _Level(clock), _Level(clock)
+        self.served = 0  # visits
+
+    def forget(self) -> None:
+        self.served = 0
+        for level in (self.queued, self.busy, self.unanswered):
+            level.take_area()
+
+
+class _Cores:
+    """Shared evenly by all that run. Each job ends when the work done for any one job has grown by its demand."""
+
+    def __init__(self, clock: simpy.Environment, cores: int) -> None:
+        self._clock, self._cores = clock, cores
+        self._jobs: list[tuple[float, int, simpy.Event]] = []
+        self._done_s = self._since = 0.0
+        self._numbers, self._alarm = count(), -1
+        self.busy = _Level(clock)
+
+    def work(self, demand_s: float) -> simpy.Event:
+        self._catch_up()
+        heapq.heappush(self._jobs, (self._done_s + demand_s, next(self._numbers), ended := self._clock.event()))
+        self._set_alarm()
+        return ended
+
+    def _catch_up(self) -> None:
+        if self._jobs:
+            self._done_s += (self._clock.now - self._since) * self.busy.now / len(self._jobs)
+        self._since = self._clock.now
+
+    def _set_alarm(self) -> None:
+        self.busy.add(min(self._cores, len(self._jobs)) - self.busy.now)
+        self._alarm = next(self._numbers)
+        if self._jobs:
+            left_s = max(self._jobs[0][0] - self._done_s, 0) * len(self._jobs) / self.busy.now
+            self._clock.timeout(left_s).callbacks.append(partial(self._ring, self._alarm))
+
+    def _ring(self, alarm: int, _: simpy.Event) -> None:
+        if alarm == self._alarm:
+            self._catch_up()
+            heapq.heappop(self._jobs)[2].succeed()
+            self._set_alarm()
+
+
+@dataclass(slots=True)
+class _Request:
+    station: _Station
+    reply: simpy.Event | None  # where somebody waits apart from the visit
+    is_answered: bool = False
+
+    def hand_over(self) -> simpy.Event | None:
+        """The reply is no longer this visit's to give."""
+        if self.is_answered:
+            return None
+        self.is_answered = True
+        self.station.unanswered.add(-1)
+        return self.reply
+
+    def answer(self) -> None:
+        if reply := self.hand_over():
+            reply.succeed()
+
+
+def _times(demand: lqn.Demand, seeds: random.Random) -> Callable[[], float]:
     if demand.values:
         return _choices(list(demand.values.items()), seeds)
     mean_s, stream = demand.mean_s, random.Random(seeds.random())

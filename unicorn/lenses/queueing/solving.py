@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import math
 import random
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
-from typing import Any, Literal
+from typing import Any
 
 import networkx as nx
 import numpy as np
 from scipy.special import stdtrit
 
 from unicorn.errors import InputError
-from unicorn.lenses.queueing.analytic import USUAL_ERROR, Means, at_most, mean_values, surely_overloaded
-from unicorn.lenses.queueing.findings import Capacity, Prediction, ProcessorLoad, TaskLoad
-from unicorn.lenses.queueing.model import Model, Work, Workload
+from unicorn.lenses.queueing.analytic import USUAL_ERROR, at_most, mean_values, surely_overloaded
+from unicorn.lenses.queueing.findings import Capacity, LimitKind, Prediction, ProcessorLoad, TaskLoad
+from unicorn.lenses.queueing.model import Means, Model, Work, Workload
 from unicorn.lenses.queueing.simulation import Run, Simulation, steps_per_request
 
 REPLICATIONS = 10
@@ -47,22 +47,24 @@ class TooLargeError(InputError):
 def simulate(model: Model, workload: Workload, seed: int = 0) -> Capacity:
     if workload.rate and surely_overloaded(model, workload.rate):
         return _overloaded(model, workload)
-    seeds = range(seed * REPLICATIONS, (seed + 1) * REPLICATIONS)
     requests = requests_for(model, workload, FIRST_STEPS / REPLICATIONS)
-    runs = first_runs = [Simulation(model, each).run(workload, requests) for each in seeds]
+    runs = first_runs = [Simulation(model, each).run(workload, requests) for each in _seeds(seed)]
     if (more := _requests_wanted(model, workload, runs)) > 2 * requests:
-        runs = [Simulation(model, each).run(workload, more) for each in seeds]
-    resampled_pairs = [
-        (run, Simulation(_resampled(model, each), each).run(workload, requests))
-        for each, run in zip(seeds, first_runs, strict=True)
-        if _has_estimates(model)
-    ]
+        runs = [Simulation(model, each).run(workload, more) for each in _seeds(seed)]
+    moved_runs = [Simulation(moved, each).run(workload, requests) for each, moved in _resamples(model, seed)]
+
+    def predict(read: Callable[[Run], float], value: float | None = None) -> Prediction:
+        """The interval holds the simulation's own error, and that of demands estimated from few spans."""
+        squares = [(read(moved) - read(plain)) ** 2 for moved, plain in zip(moved_runs, first_runs, strict=False)]
+        margin, centre = _margin([read(run) for run in runs], fmean(squares or [0])), value or fmean(map(read, runs))
+        return Prediction(value=centre, interval=(max(centre - margin, 0), centre + margin))
+
+    capacity = partial(_capacity, model, workload, _averaged(runs), method="simulation")
     if _utilization(workload, runs) >= 1:
-        most = _prediction(lambda run: run.capacity, runs, resampled_pairs)
-        return _capacity(model, workload, _means(runs), [_AT_MOST], method="simulation", throughput=most, latency=None)
+        return capacity([_AT_MOST], throughput=predict(lambda run: run.capacity), latency=None)
     pooled = np.concatenate([run.latencies_s for run in runs])
-    latencies = {"latency": _prediction(_mean_latency, runs, resampled_pairs)} | {
-        f"latency_p{p}": _prediction(partial(_percentile, p), runs, resampled_pairs, float(np.percentile(pooled, p)))
+    latencies = {"latency": predict(lambda run: run.latency_s)} | {
+        f"latency_p{p}": predict(partial(Run.percentile, percent=p), float(np.percentile(pooled, p)))
         for p in (50, 95, 99)
     }
     caveats = list(_about_runs(runs, workload))
@@ -73,15 +75,13 @@ def simulate(model: Model, workload: Workload, seed: int = 0) -> Capacity:
             for name, found in latencies.items()
         }
         caveats.append("A limit is so nearly full that its queue was still growing. The intervals allow for that.")
-    throughput = _prediction(lambda run: run.throughput, runs, resampled_pairs)
-    return _capacity(model, workload, _means(runs), caveats, method="simulation", throughput=throughput, **latencies)
+    return capacity(caveats, throughput=predict(lambda run: run.throughput), **latencies)
 
 
 def approximate(model: Model, workload: Workload, seed: int = 0) -> Capacity:
-    """An open workload is simulated unless its solution is exact: there, a small error in a queue's load is a large
-    one in its wait."""
+    """An open workload is simulated unless it is exact: a small error in a queue's load is a large one in its wait."""
     means = mean_values(model, workload)
-    if workload.rate and (means is None or not means.is_exact or _has_estimates(model)):
+    if means is None or (workload.rate and (not means.is_exact or _has_estimates(model))):
         try:
             simulated = simulate(model, workload, seed)
         except TooLargeError:
@@ -91,18 +91,12 @@ def approximate(model: Model, workload: Workload, seed: int = 0) -> Capacity:
         else:
             notes = (_SIMULATED,) if simulated.method == "simulation" else ()
             return simulated.model_copy(update={"caveats": (*notes, *simulated.caveats)})
-    assert means is not None
     error = 0.0 if means.is_exact else OPEN_ERROR if workload.rate else USUAL_ERROR
-    others = [mean_values(other, workload) for other in _resamples(model, seed)]
-    return _capacity(
-        model,
-        workload,
-        means,
-        ["The analytic solution is exact for this model." if means.is_exact else _APPROXIMATE],
-        method="analytic",
-        throughput=_around(means.throughput, 0.0 if workload.rate else error, (o.throughput for o in others if o)),
-        latency=_around(means.latency_s, error, (other.latency_s for other in others if other)),
-    )
+    others = [found for _, moved in _resamples(model, seed) if (found := mean_values(moved, workload))]
+    throughput = _around(means.throughput, 0.0 if workload.rate else error, (other.throughput for other in others))
+    latency = _around(means.latency_s, error, (other.latency_s for other in others))
+    caveats = ["The analytic solution is exact for this model." if means.is_exact else _APPROXIMATE]
+    return _capacity(model, workload, means, caveats, method="analytic", throughput=throughput, latency=latency)
 
 
 def curve(model: Model, workloads: Sequence[Workload]) -> tuple[str, list[Means | None]]:
@@ -114,10 +108,7 @@ def curve(model: Model, workloads: Sequence[Workload]) -> tuple[str, list[Means 
         runs = [Simulation(model, 0).run(each, requests_for(model, each, CURVE_STEPS)) for each in workloads]
     except TooLargeError:
         return "analytic", found
-    return "simulation", [
-        _means([run]) if _utilization(workload, [run]) < 1 else None
-        for workload, run in zip(workloads, runs, strict=True)
-    ]
+    return "simulation", [r if _utilization(w, [r]) < 1 else None for w, r in zip(workloads, runs, strict=True)]
 
 
 def requests_for(model: Model, workload: Workload, steps: float) -> int:
@@ -125,9 +116,8 @@ def requests_for(model: Model, workload: Workload, steps: float) -> int:
     each = steps_per_request(model)
     requests = max(int(steps / each), LEAST_REQUESTS, REQUESTS_A_USER * (workload.users or 0))
     if workload.rate and (means := mean_values(model, workload)):
-        requests = max(
-            requests, int(REQUESTS_A_USER * min(workload.rate * means.latency_s, sum(means.busy.values()) * 10))
-        )
+        present = min(workload.rate * means.latency_s, sum(means.busy.values()) * 10)
+        requests = max(requests, int(REQUESTS_A_USER * present))
     if requests * each * REPLICATIONS > REFUSED_STEPS:
         raise TooLargeError(f"Simulating this would take over {REFUSED_STEPS:,} steps, the limit. Use `--analytic`.")
     return requests
@@ -136,7 +126,7 @@ def requests_for(model: Model, workload: Workload, steps: float) -> int:
 def _overloaded(model: Model, workload: Workload) -> Capacity:
     if (most := at_most(model)) is None:
         raise InputError("The model's demands are too large to solve.")
-    others = (found.throughput for other in _resamples(model, 0) if (found := at_most(other)))
+    others = (found.throughput for _, moved in _resamples(model, 0) if (found := at_most(moved)))
     throughput = _around(most.throughput, 0.0 if most.is_exact else USUAL_ERROR, others)
     caveats = [_AT_MOST] if most.is_exact else [_AT_MOST, _APPROXIMATE]
     return _capacity(model, workload, most, caveats, method="analytic", throughput=throughput, latency=None)
@@ -144,8 +134,8 @@ def _overloaded(model: Model, workload: Workload) -> Capacity:
 
 def _requests_wanted(model: Model, workload: Workload, runs: Sequence[Run]) -> int:
     """In each run, for a precise mean and for the queues to settle."""
-    rough = _prediction(_mean_latency, runs, ())
-    precise = len(runs[0].latencies_s) * ((rough.interval[1] - rough.value) / (PRECISE * rough.value or 1)) ** 2
+    latencies_s = [run.latency_s for run in runs]
+    precise = len(runs[0].latencies_s) * (_margin(latencies_s) / (PRECISE * fmean(latencies_s) or 1)) ** 2
     wanted = ((precise, MOST_STEPS), (_settling_requests(workload, runs), MOST_SETTLING_STEPS))
     return int(max(min(requests, requests_for(model, workload, steps / REPLICATIONS)) for requests, steps in wanted))
 
@@ -164,20 +154,25 @@ def _has_estimates(model: Model) -> bool:
     return any(isinstance(step, Work) and step.demand.runs and step.demand.cv for step in model.steps)
 
 
-def _resamples(model: Model, seed: int) -> Iterator[Model]:
-    seeds = range(seed * REPLICATIONS, (seed + 1) * REPLICATIONS)
-    return (_resampled(model, each) for each in (seeds if _has_estimates(model) else ()))
+def _seeds(seed: int) -> range:
+    return range(seed * REPLICATIONS, (seed + 1) * REPLICATIONS)
 
 
-def _resampled(model: Model, seed: int) -> Model:
-    """With each estimated demand moved within its standard error."""
-    moved, rng = replace(model, tasks=deepcopy(model.tasks)), random.Random(f"doubt {seed}")
-    for step in moved.steps:
-        if isinstance(step, Work) and (demand := step.demand).runs:
-            factor = rng.lognormvariate(0, min(demand.cv / math.sqrt(demand.runs), 1))
-            values = {value * factor: chance for value, chance in demand.values.items()}
-            step.demand = replace(demand, mean_s=demand.mean_s * factor, values=values)
-    return moved
+def _resamples(model: Model, seed: int) -> Iterator[tuple[int, Model]]:
+    """Each replication's seed, and the model with each estimated demand moved within its standard error."""
+    for each in _seeds(seed) if _has_estimates(model) else ():
+        moved, rng = replace(model, tasks=deepcopy(model.tasks)), random.Random(f"doubt {each}")
+        for step in moved.steps:
+            if isinstance(step, Work) and (demand := step.demand).runs:
+                factor = rng.lognormvariate(0, min(demand.cv / math.sqrt(demand.runs), 1))
+                values = {value * factor: chance for value, chance in demand.values.items()}
+                step.demand = replace(demand, mean_s=demand.mean_s * factor, values=values)
+        yield each, moved
+
+
+def _margin(values: Sequence[float], further_variance: float = 0.0) -> float:
+    """Of their mean's 95% interval."""
+    return float(stdtrit(len(values) - 1, 0.975)) * math.sqrt(np.var(values, ddof=1) / len(values) + further_variance)
 
 
 def _around(value: float, error: float, resampled: Iterable[float]) -> Prediction:
@@ -188,34 +183,13 @@ def _around(value: float, error: float, resampled: Iterable[float]) -> Predictio
     return Prediction(value=value, interval=(value / factor, value * factor))
 
 
-def _means(runs: Sequence[Run]) -> Means:
+def _averaged(runs: Sequence[Run]) -> Means:
     averages: dict[str, Any] = {
         key: {name: fmean(getattr(run, key)[name] for run in runs) for name in getattr(runs[0], key)}
         for key in ("busy", "busy_cores", "waits_s", "times_s")
     }
-    return Means(fmean(run.throughput for run in runs), fmean(map(_mean_latency, runs)), **averages)
-
-
-def _percentile(percent: int, run: Run) -> float:
-    return float(np.percentile(run.latencies_s, percent))
-
-
-def _mean_latency(run: Run) -> float:
-    return float(run.latencies_s.mean())
-
-
-def _prediction(
-    read: Callable[[Run], float],
-    runs: Sequence[Run],
-    resampled_pairs: Sequence[tuple[Run, Run]],
-    value: float | None = None,
-) -> Prediction:
-    """The interval holds the simulation's own error, and that of demands estimated from few spans."""
-    values = np.array([read(run) for run in runs])
-    variance = values.var(ddof=1) / len(runs)
-    variance += fmean((read(moved) - read(plain)) ** 2 for plain, moved in resampled_pairs) if resampled_pairs else 0
-    margin, centre = float(stdtrit(len(runs) - 1, 0.975)) * math.sqrt(variance), value or float(values.mean())
-    return Prediction(value=centre, interval=(max(centre - margin, 0), centre + margin))
+    averages |= {key: fmean(getattr(run, key) for run in runs) for key in ("throughput", "latency_s")}
+    return Means(**averages)
 
 
 def _about_runs(runs: Sequence[Run], workload: Workload) -> Iterator[str]:
@@ -244,11 +218,7 @@ def _capacity(model: Model, workload: Workload, means: Means, caveats: Sequence[
         ProcessorLoad(name=name, cores=cores, utilization=min(means.busy_cores[name] / cores, 1))
         for name, cores in model.processors.items()
     ]
-    bottleneck, kind, utilization = _bottleneck(
-        model,
-        {task.name: task.utilization for task in tasks if task.utilization},
-        {processor.name: processor.utilization for processor in processors if processor.utilization},
-    )
+    bottleneck, kind, utilization = _bottleneck(model, tasks, processors)
     return Capacity(
         users=workload.users,
         rate=workload.rate,
@@ -263,30 +233,22 @@ def _capacity(model: Model, workload: Workload, means: Means, caveats: Sequence[
     )
 
 
-def _bottleneck(
-    model: Model, of_tasks: Mapping[str, float], of_processors: Mapping[str, float]
-) -> tuple[str, Literal["software", "hardware", "delay"], float]:
+def _bottleneck(model: Model, tasks: list[TaskLoad], processors: list[ProcessorLoad]) -> tuple[str, LimitKind, float]:
     """The busiest limit. A task that is full only because it waits for a full one below is not to blame."""
-    demands_s = model.demands_s
-    if not (highest := max([0.0, *of_tasks.values(), *of_processors.values()])):
-        return max(demands_s, key=demands_s.__getitem__), "delay", 0.0
-    limits: dict[tuple[str, Literal["software", "hardware"]], float] = {(n, "software"): u for n, u in of_tasks.items()}
-    limits |= {(name, "hardware"): utilization for name, utilization in of_processors.items()}
+    limits: list[tuple[str, LimitKind, float]] = [(t.name, "software", t.utilization) for t in tasks if t.utilization]
+    limits += [(cpu.name, "hardware", cpu.utilization) for cpu in processors if cpu.utilization]
+    if not limits:
+        return max(tasks, key=lambda task: task.demand_s).name, "delay", 0.0
     needs = nx.DiGraph(
         [((caller, "software"), (callee, "software")) for caller, callee, mode in model.calls if mode == "call"]
         + [((name, "software"), (task.processor, "hardware")) for name, task in model.tasks.items() if task.processor]
     )
-    busiest = max(limits, key=limits.__getitem__)
-    seen = {busiest}
-    while busiest in needs and (
-        below := [
-            n
-            for n in limits
-            if n not in seen and limits[n] >= SATURATED * highest and n in nx.descendants(needs, busiest)
-        ]
-    ):
-        seen.add(busiest := max(below, key=limits.__getitem__))
-    name, kind = busiest
+    needs.add_nodes_from(limit[:2] for limit in limits)
+    limits.sort(key=lambda limit: -limit[2])
+    name, kind, utilization = limits[0]
+    for limit in limits:
+        if limit[2] >= SATURATED * limits[0][2] and nx.has_path(needs, (name, kind), limit[:2]):
+            name, kind, utilization = limit
     if kind == "hardware":
-        name = max((task for task in demands_s if model.tasks[task].processor == name), key=demands_s.__getitem__)
-    return name, kind, limits[busiest]
+        name = max((t for t in tasks if model.tasks[t.name].processor == name), key=lambda task: task.demand_s).name
+    return name, kind, utilization

@@ -2,26 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import yaml
 
-from unicorn.lenses.queueing.loader import FORMAT, UNLIMITED
-from unicorn.lenses.queueing.model import (
-    Branch,
-    Call,
-    Counts,
-    Demand,
-    Fan,
-    Fork,
-    Loop,
-    Model,
-    Reply,
-    Step,
-    Steps,
-    Task,
-    Work,
-)
+from unicorn.lenses.queueing.loader import FORMAT
+from unicorn.lenses.queueing.model import UNLIMITED, Branch, Call, Demand, Fan, Fork, Loop, Model, Reply, Step, Work
 
 
 class _Inline(dict[Any, Any]):
@@ -29,20 +16,29 @@ class _Inline(dict[Any, Any]):
 
 
 class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
+    """Holds the representer, which would otherwise be every dumper's."""
 
 
 _Dumper.add_representer(_Inline, lambda dumper, pairs: dumper.represent_mapping("tag:yaml.org,2002:map", pairs, True))
 
 
 def model_text(model: Model) -> str:
+    tasks = {
+        name: _present(
+            servers=task.servers or UNLIMITED,
+            speed=task.speed != 1 and task.speed,
+            processor=task.processor,
+            evidence=task.evidence,
+            entries={entry: _steps(steps) for entry, steps in task.entries.items()},
+        )
+        for name, task in model.tasks.items()
+    }
     tree = _present(
         format=FORMAT,
         notes=list(model.notes),
         requests={target: _rounded(share) for target, share in model.requests.items()},
         processors={name: _Inline(cores=cores) for name, cores in model.processors.items()},
-        tasks={name: _task(task) for name, task in model.tasks.items()},
+        tasks=tasks,
     )
     text = yaml.dump(tree, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
     return f"# A layered queueing model, for `unicorn lqn solve`. It may be edited.\n{text}"
@@ -52,53 +48,39 @@ def _present(**values: Any) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value}
 
 
-def _task(task: Task) -> dict[str, Any]:
-    return _present(
-        servers=task.servers or UNLIMITED,
-        speed=task.speed != 1 and task.speed,
-        processor=task.processor,
-        evidence=task.evidence,
-        entries={name: _steps(steps) for name, steps in task.entries.items()},
-    )
-
-
-def _steps(steps: Steps) -> list[Any]:
+def _steps(steps: Sequence[Step]) -> list[Any]:
     return [_step(step) for step in steps]
 
 
 def _step(step: Step) -> Any:
     match step:
         case Work():
-            return _present(work=_demand(step.demand), name=step.name)
+            return _present(work=_Inline(_demand(step.demand) | _present(runs=step.demand.runs)), name=step.name)
         case Call():
             return {step.mode: step.target} | _present(delay=step.delay_s and _time(step.delay_s))
         case Reply():
             return "reply"
         case Loop():
-            return {"loop": _counts(step.counts), "do": _steps(step.body)}
-        case Fan():
+            chances = _Inline({count: _rounded(chance) for count, chance in step.counts.items()})
+            counts = chances if len(chances) > 1 else next(iter(chances))
+            if not isinstance(step, Fan):
+                return {"loop": counts, "do": _steps(step.body)}
             pace = _present(width=step.width, every=step.every_s and _time(step.every_s))
-            return {"fan": _counts(step.counts), **pace, "do": _steps(step.body)}
+            return {"fan": counts, **pace, "do": _steps(step.body)}
         case Branch():
             return {"branch": [{"chance": _rounded(chance)} | _present(do=_steps(way)) for chance, way in step.ways]}
-        case Fork(ways=[[Call() as call], meanwhile], is_async=True):
-            delay = _present(delay=call.delay_s and _time(call.delay_s))
-            return {"async": call.target, **delay, "meanwhile": _steps(meanwhile)}
+        case Fork(ways=[[call], meanwhile], is_async=True):
+            written = _step(call)
+            return {"async": written.pop("call"), **written, "meanwhile": _steps(meanwhile)}
         case Fork():
             return {"fork": [_steps(way) for way in step.ways]}
 
 
-def _demand(demand: Demand) -> Any:
-    if demand.values:
-        values = _Inline({_time(value): 0.0 for value in demand.values})
-        for value, chance in demand.values.items():  # two may round to one
-            values[_time(value)] = _rounded(values[_time(value)] + chance)
-        return _Inline(values=values, **_present(runs=demand.runs))
-    return _Inline(mean=_time(demand.mean_s), cv=round(demand.cv, 3), **_present(runs=demand.runs))
-
-
-def _counts(counts: Counts) -> Any:
-    return next(iter(counts)) if len(counts) == 1 else _Inline({n: _rounded(chance) for n, chance in counts.items()})
+def _demand(demand: Demand) -> dict[str, Any]:
+    values: dict[str, float] = {}
+    for value, chance in demand.values.items():  # two may round to one
+        values[_time(value)] = _rounded(values.get(_time(value), 0.0) + chance)
+    return {"values": values} if values else {"mean": _time(demand.mean_s), "cv": round(demand.cv, 3)}
 
 
 def _rounded(number: float) -> float:

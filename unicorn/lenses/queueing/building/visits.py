@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 
 import networkx as nx
 
-from unicorn.lenses.queueing.loader import MOST_LAYERS
+from unicorn.lenses.queueing.model import MOST_LAYERS
 from unicorn.lenses.traces.spans import Span, covered
 
 Label: TypeAlias = tuple[str, str]  # a mode, and a target or the work's name
