@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 
 import numpy as np
+from scipy.special import gammainc
 
 from unicorn.data.arrays import Floats
-from unicorn.lenses.queueing.building.contention import Jobs, best_limit, in_turn, sharing, slows_under_load
-from unicorn.lenses.queueing.building.demands import demand_of
-from unicorn.lenses.queueing.building.mining import Mined, Miner, Stretch
-from unicorn.lenses.queueing.building.phases import settle_phases
-from unicorn.lenses.queueing.building.pools import Pool, find_pool
-from unicorn.lenses.queueing.building.replay import replay_note
-from unicorn.lenses.queueing.building.visits import Item, Visit, task_name, visits_of
-from unicorn.lenses.queueing.model import Model, Task, calls_in, task_of
+from unicorn.errors import InputError
+from unicorn.lenses.queueing.building import limits
+from unicorn.lenses.queueing.building.limits import Jobs, best_limit, find_pool, in_turn, sharing
+from unicorn.lenses.queueing.building.mining import Miner, Stretch
+from unicorn.lenses.queueing.building.visits import Item, Visit, settle_phases, task_name, visits_of
+from unicorn.lenses.queueing.model import Demand, Model, Task, calls_in, task_of
+from unicorn.lenses.queueing.simulation import Simulation, steps_per_request
 from unicorn.lenses.traces.reading import Traces
 from unicorn.lenses.traces.spans import ROUNDING_NS, covered
 
@@ -24,16 +25,23 @@ FEW_REQUESTS = 10
 MATTERS = 0.02  # of a request's time
 SURELY_SHARED = 2  # handovers between requests
 OVERFULL = 1.1  # slices at a time on a busy thread; less comes from markers that are drawn across them
+LEAST_FOR_A_SHAPE = 50
+MISFIT = 0.08  # the largest gap between the times' distribution and the gamma's that is let pass
+STEADY = 0.1  # a coefficient of variation below which the shape hardly matters
+_EDGES = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 0.999])  # finer in the tail
+REPLAYED_STEPS = 50_000
+MOST_REPLAYS = 10
+CLOSE = 0.15  # to the latency of its own traces, a model needs no warning
 
 
 @dataclass
 class _Draft:
     entries: dict[str, list[Visit]] = field(default_factory=lambda: defaultdict(list))
     arrivals: list[Item] = field(default_factory=list)  # the calls to it
-    mined: Mined = field(default_factory=Mined)
+    miner: Miner = field(default_factory=Miner)
     servers: int | None = None
     cores: int | None = None
-    callers_pool: Pool | None = None  # for which its callers wait before they open a span
+    callers_pool: limits.Pool | None = None  # for which its callers wait before they open a span
     evidence: str = ""
 
     @property
@@ -56,8 +64,8 @@ def build_model(traces: Traces) -> Model:
             _count_threads(draft, threads[name])
         else:
             _find_lock(draft)
-        steps[name] = {entry: Miner(seen, draft.mined).steps() for entry, seen in draft.entries.items()}
-        for call, items in draft.mined.calls.items():
+        steps[name] = {entry: draft.miner.steps(seen) for entry, seen in draft.entries.items()}
+        for call, items in draft.miner.calls.items():
             drafts[task_of(call.target)].arrivals += items
     for draft in drafts.values():
         if draft.servers is None and draft.arrivals:
@@ -67,27 +75,17 @@ def build_model(traces: Traces) -> Model:
         _fill_demands(draft, drafts, least_s)
         _fill_calls(draft, drafts)
 
-    shares: dict[str, float] = defaultdict(float)
-    for target, _, _ in observed:
-        shares[target] += 1 / len(observed)
-    model = Model(
-        {
-            name: Task(steps[name], draft.servers, 1.0, f"{name}-cpu" if draft.cores else None, draft.evidence)
-            for name, draft in drafts.items()
-        },
-        dict(shares),
-        {f"{name}-cpu": draft.cores for name, draft in drafts.items() if draft.cores},
-    )
-    return replace(model, notes=(*replay_note(model, observed), *_notes(model, traces, observed)))
+    shares = {target: count / len(observed) for target, count in Counter(visit.target for visit in requests).items()}
+    tasks = {
+        name: Task(steps[name], draft.servers, 1.0, f"{name}-cpu" if draft.cores else None, draft.evidence)
+        for name, draft in drafts.items()
+    }
+    model = Model(tasks, shares, {f"{name}-cpu": draft.cores for name, draft in drafts.items() if draft.cores})
+    return replace(model, notes=(*_replay_note(model, observed), *_notes(model, traces, observed)))
 
 
-def _jobs(groups: Sequence[tuple[Floats, Floats]]) -> Jobs:
-    starts, ends = (np.concatenate(column) for column in zip(*groups, strict=True))
-    return Jobs(starts, ends, np.repeat(np.arange(len(groups)), [len(group[0]) for group in groups]))
-
-
-def _times(spans: Sequence[Visit] | Sequence[Item]) -> tuple[Floats, Floats]:
-    return np.array([span.start for span in spans]), np.array([span.end for span in spans])
+def _times(spans: Sequence[Visit] | Sequence[Item]) -> Floats:
+    return np.array([[span.start for span in spans], [span.end for span in spans]])
 
 
 def _count_threads(draft: _Draft, threads: int) -> None:
@@ -97,15 +95,14 @@ def _count_threads(draft: _Draft, threads: int) -> None:
     draft.servers = threads
     draft.evidence = f"It is {'one thread' if threads == 1 else f'{threads} threads of one name'}."
     if (ends - starts).sum() > OVERFULL * threads * covered(zip(starts.tolist(), ends.tolist(), strict=True)):
-        draft.servers = int(Jobs(starts, ends, np.zeros(len(starts), int)).present().max()) + 1
+        draft.servers = Jobs.of(np.array([starts, ends])).most_at_once()
         draft.evidence += f" Yet its slices overlap, up to {draft.servers} at a time."
 
 
 def _find_lock(draft: _Draft) -> None:
     """Only in a task that calls nobody: one that does would show its callees' queues as its own."""
-    visits = draft.visits
-    jobs = _jobs([_times(seen) for seen in draft.entries.values()])
-    most = int(jobs.present().max()) + 1
+    visits, jobs = draft.visits, Jobs.of(*map(_times, draft.entries.values()))
+    most = jobs.most_at_once()
     draft.evidence = f"No limit showed, with at most {most:,} at a time. There may be one at or above that."
     if any(visit.forward or any(item.callee for item in (*visit.items, *visit.late)) for visit in visits):
         return
@@ -142,10 +139,10 @@ def _find_pool(draft: _Draft) -> None:
 
 
 def _fill_demands(draft: _Draft, drafts: dict[str, _Draft], least_s: float) -> None:
-    stretches = draft.mined.stretches
+    stretches = draft.miner.stretches
     if not stretches:
         return
-    jobs = _jobs([(stretch.starts, _end_of_work(stretch, drafts)) for stretch in stretches])
+    jobs = Jobs.of(*(np.array([stretch.starts, _end_of_work(stretch, drafts)]) for stretch in stretches))
     times: Floats = jobs.ends - jobs.starts
     if draft.servers is None and times.sum() > least_s:
         if cpu := best_limit(jobs, sharing):
@@ -154,10 +151,26 @@ def _fill_demands(draft: _Draft, drafts: dict[str, _Draft], least_s: float) -> N
                 f"Its work slows as if it shared {cpu.size} {'core' if cpu.size == 1 else 'cores'}: "
                 f"{cpu.waited:,} of {cpu.jobs:,} steps began with none free. The demands are without that slowing."
             )
-        elif slows_under_load(jobs):
+        elif limits.slows_under_load(jobs):
             draft.evidence = "It slows under load in a way that no limit explains, so its demands include waiting."
     for stretch, own in zip(stretches, np.split(times, np.cumsum([len(s.starts) for s in stretches])), strict=False):
-        stretch.step.demand = demand_of(np.maximum(own, 0), matters=own.sum() > least_s)
+        stretch.step.demand = _demand_of(np.maximum(own, 0), matters=own.sum() > least_s)
+
+
+def _demand_of(times: Floats, matters: bool) -> Demand:
+    """A gamma distribution where one fits, or the step does not matter. Otherwise the means of quantile bins."""
+    runs, mean_s = len(times), float(times.mean())
+    cv = min(float(times.std(ddof=1)) / mean_s, 100) if runs > 1 and mean_s > 0 else 0.0
+    if runs < LEAST_FOR_A_SHAPE or cv < STEADY or not matters:
+        return Demand(mean_s, cv, runs=runs)
+    times = np.sort(times)
+    gap = np.abs(gammainc(cv**-2, times / (mean_s * cv**2)) - (np.arange(runs) + 0.5) / runs).max()
+    if gap < max(MISFIT, 1.36 / np.sqrt(runs)):  # Kolmogorov's bound at 5%
+        return Demand(mean_s, cv, runs=runs)
+    values: dict[float, float] = defaultdict(float)
+    for part in np.split(times, np.unique((_EDGES * runs).astype(int))):
+        values[float(part.mean())] += len(part) / runs
+    return Demand.of_values(values, runs)
 
 
 def _end_of_work(stretch: Stretch, drafts: dict[str, _Draft]) -> Floats:
@@ -173,9 +186,9 @@ def _end_of_work(stretch: Stretch, drafts: dict[str, _Draft]) -> Floats:
 
 
 def _fill_calls(draft: _Draft, drafts: dict[str, _Draft]) -> None:
-    for call, items in draft.mined.calls.items():
+    for call, items in draft.miner.calls.items():
         call.delay_s = max(float(np.mean([_delay_s(item) for item in items])), 0.0)
-    for fan in draft.mined.fans:
+    for fan in draft.miner.fans:
         for call, _ in calls_in(fan.body):
             if pool := drafts[task_of(call.target)].callers_pool:
                 fan.every_s = 0.0
@@ -191,9 +204,25 @@ def _delay_s(item: Item) -> float:
     return item.callee.start - item.callee.queued_s - item.start + back_s
 
 
+def _replay_note(model: Model, observed: Sequence[tuple[str, float, float]]) -> Iterator[str]:
+    """Under the load of its own traces, is the model as slow as they were? A request is a target, start and end."""
+    affordable = int(REPLAYED_STEPS / steps_per_request(model))
+    requests = observed[:affordable]
+    if not requests or not (seen_s := fmean(end - start for _, start, end in requests)):
+        return
+    passes = range(min(affordable // len(requests), MOST_REPLAYS))
+    try:
+        modelled_s = fmean(fmean(Simulation(model, seed).replay(requests)) for seed in passes)
+    except InputError as error:
+        yield str(error)
+        return
+    gap = modelled_s / seen_s - 1
+    note = f"At its traces' own load, the model's mean latency is {modelled_s:.3g} s. Theirs was {seen_s:.3g} s."
+    yield note if abs(gap) <= CLOSE else f"{note} It misses something, so trust it no further than that."
+
+
 def _notes(model: Model, traces: Traces, observed: Sequence[tuple[str, float, float]]) -> Iterator[str]:
-    starts, ends = np.array([request[1:] for request in observed]).T
-    most = int(Jobs(starts, ends, np.zeros(len(starts), int)).present().max()) + 1
+    most = Jobs.of(np.array([request[1:] for request in observed]).T).most_at_once()
     if most == 1 and not all(task.servers for task in model.tasks.values()):
         yield "No two requests overlapped, so the traces cannot show a lock or a shared pool. Record some under load."
     if unseen := [name for name, task in model.tasks.items() if not task.servers and not task.processor]:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
@@ -16,10 +17,12 @@ from unicorn.lenses.traces.spans import Span, covered
 
 Label: TypeAlias = tuple[str, str]  # a mode, and a target or the work's name
 
-MOST_ENTRIES = 40  # of a task
+MOST_ENTRIES = 39  # of a task, beside OTHER
 MOST_WORK_NAMES = 12  # in an entry
 OTHER = "other"
 LONGEST_NAME = 100
+SLACK = 0.02  # of a duration: spans are opened and closed a little after the fact
+UNAWAITED = 0.2  # a call that outlives the reply this often is never waited for, even where it ends in time
 
 _ID = re.compile(r"(?<=/)(\d+|[0-9a-fA-F]{16,}|[0-9a-fA-F]{8}-[-0-9a-fA-F]{27})(?=/|\?|$)")
 
@@ -41,7 +44,7 @@ class Visit:
 
     @property
     def target(self) -> str:
-        return f"{self.task}/{self.entry}"
+        return sys.intern(f"{self.task}/{self.entry}")  # one copy serves every call to it
 
     def busy_s(self) -> float:
         """The time in which its span runs, or any below it in its service, whether or not the reply waits for that."""
@@ -69,13 +72,26 @@ class Item:
     def label(self) -> Label:
         return self.mode, self.name
 
+    @property
+    def sure_end(self) -> float:
+        return self.end - SLACK * (self.end - self.start)
+
 
 def visits_of(roots: Sequence[Span]) -> list[Visit]:
     """Callers before their callees. The requests are those of depth 0."""
     visits = [visit for root in roots for visit in _Unfolding(root, roots[0].start_ns).visits()]
-    _limit_entries(visits)
+    kept = _commonest(((visit.task, visit.entry) for visit in visits), MOST_ENTRIES)
+    for visit in visits:
+        if (visit.task, visit.entry) not in kept:
+            visit.entry = OTHER
     _break_recursion(visits)
-    _name_items(visits)
+    kept = _commonest(((v.target, item.name) for v in visits for item in v.items if not item.callee), MOST_WORK_NAMES)
+    for visit in visits:
+        for item in visit.items:
+            if item.callee:
+                item.name = item.callee.target
+            elif (visit.target, item.name) not in kept:
+                item.name = OTHER
     return visits
 
 
@@ -95,40 +111,41 @@ class _Unfolding:
         self._root, self._origin_ns = root, origin_ns
         self._calling: set[Span] = set()  # spans with a call at or below them, in their own service
         for span in reversed(list(root.descend())):
-            if _is_remote(span) or any(_is_entry(child, span) or child in self._calling for child in span.children):
+            if _is_remote(span) or self._calls_below(span):
                 self._calling.add(span)
 
     def visits(self) -> Iterator[Visit]:
-        pending: list[tuple[Visit, Span | None]] = [(self._visit(self._root.service, self._root, 0), self._root)]
+        pending = [self._visit(self._root, 0)]
         while pending:
-            visit, span = pending.pop()
-            visit.span = span
-            yield visit
-            for item, inner in self._items(visit, span) if span else ():
+            yield (visit := pending.pop())
+            for item in self._items(visit, visit.span) if visit.span else ():
                 if visit.depth < MOST_LAYERS - 1:
                     visit.items.append(item)
                     if item.callee:
-                        pending.append((item.callee, inner))
+                        pending.append(item.callee)
                 elif item.callee and item.mode == "send":  # a chain of messages too long for a model begins anew
                     item.callee.depth = 0
-                    pending.append((item.callee, inner))
+                    pending.append(item.callee)
 
-    def _items(self, visit: Visit, top: Span) -> Iterator[tuple[Item, Span | None]]:
+    def _items(self, visit: Visit, top: Span) -> Iterator[Item]:
         stack = [(span, top, span.follows) for span in top.children]
         while stack:
             span, parent, follows = stack.pop()
             if _is_entry(span, parent):
-                yield self._call(visit, parent, span, follows), span
-            elif _is_remote(span) and not any(_is_entry(c, span) or c in self._calling for c in span.children):
-                callee = self._visit(span.remote, span, visit.depth + 1)
-                yield Item("send" if follows else "call", *self._times(span), callee=callee, has_client=True), None
+                yield self._call(visit, parent, span, follows)
+            elif _is_remote(span) and not self._calls_below(span):
+                callee = replace(self._visit(span, visit.depth + 1), task=task_name(span.remote), span=None)
+                yield Item("send" if follows else "call", *self._times(span), callee=callee, has_client=True)
             elif span in self._calling:
                 stack += [(child, span, follows or child.follows) for child in span.children]
             elif span.duration_ns and (parent is top or parent.kind != "client"):  # else part of making a call
-                yield Item("work", *self._times(span), tidy(span.name)), None
+                yield Item("work", *self._times(span), tidy(span.name))
+
+    def _calls_below(self, span: Span) -> bool:
+        return any(_is_entry(child, span) or child in self._calling for child in span.children)
 
     def _call(self, caller: Visit, parent: Span, span: Span, follows: bool) -> Item:
-        callee = self._visit(span.service, span, caller.depth + 1)
+        callee = self._visit(span, caller.depth + 1)
         start, end = self._times(parent)
         is_client = parent.kind == "client" and sum(_is_entry(child, parent) for child in parent.children[:9]) == 1
         if follows or not parent.waits_for(span) or (is_client and end <= callee.start):
@@ -142,9 +159,9 @@ class _Unfolding:
         callee.reply = min(callee.reply, end)
         return Item("call", start, end, callee=callee, has_client=True)
 
-    def _visit(self, service: str, span: Span, depth: int) -> Visit:
+    def _visit(self, span: Span, depth: int) -> Visit:
         start, end = self._times(span)
-        return Visit(task_name(service), tidy(span.name), depth, start, end, end)
+        return Visit(task_name(span.service), tidy(span.name), depth, start, end, end, span=span)
 
     def _times(self, span: Span) -> tuple[float, float]:
         return (span.start_ns - self._origin_ns) / 1e9, (span.end_ns - self._origin_ns) / 1e9
@@ -160,16 +177,14 @@ def _is_remote(span: Span) -> bool:
     return span.kind == "client" and span.remote not in ("", span.service)
 
 
-def _limit_entries(visits: Sequence[Visit]) -> None:
-    ranks: Counter[str] = Counter()
-    kept = set()
-    for (task, entry), _ in Counter((visit.task, visit.entry) for visit in visits).most_common():
-        ranks[task] += 1
-        if ranks[task] < MOST_ENTRIES:
-            kept.add((task, entry))
-    for visit in visits:
-        if (visit.task, visit.entry) not in kept:
-            visit.entry = OTHER
+def _commonest(names: Iterable[tuple[str, str]], most: int) -> set[tuple[str, str]]:
+    """Each name comes after its owner's, and each owner keeps so many."""
+    ranks, kept = Counter[str](), set()
+    for (owner, name), _ in Counter(names).most_common():
+        ranks[owner] += 1
+        if ranks[owner] <= most:
+            kept.add((owner, name))
+    return kept
 
 
 def _break_recursion(visits: Sequence[Visit]) -> None:
@@ -182,17 +197,59 @@ def _break_recursion(visits: Sequence[Visit]) -> None:
             visit.entry = f"{visit.entry} (layer {visit.depth + 1})"
 
 
-def _name_items(visits: Sequence[Visit]) -> None:
-    names: dict[str, Counter[str]] = {}
-    for visit in visits:
-        for item in visit.items:
-            if not item.callee:
-                names.setdefault(visit.target, Counter())[item.name] += 1
-    kept = {target: dict(counts.most_common(MOST_WORK_NAMES)) for target, counts in names.items()}
-    targets: dict[str, str] = {}  # one copy of each
+def settle_phases(visits: Sequence[Visit]) -> None:
+    """What each reply waits for, and what it does not: messages, forwarding and second phases."""
+    finishes: dict[Visit, float] = {}
+    for visit in reversed(visits):
+        finishes[visit] = max([visit.reply, *(finishes[item.callee] for item in visit.items if item.callee)])
+    calls, outliving, forwarding = (Counter[tuple[str, str]]() for _ in range(3))
     for visit in visits:
         for item in visit.items:
             if item.callee:
-                item.name = targets.setdefault(item.callee.target, item.callee.target)
-            elif item.name not in kept[visit.target]:
-                item.name = OTHER
+                edge = visit.target, item.name
+                calls[edge] += 1
+                outliving[edge] += item.start < visit.reply < item.sure_end
+                if _answers_the_caller(item, visit, finishes[item.callee]):
+                    forwarding[edge] += 1
+                    visit.forward, item.callee.awaited = item, visit.awaited
+    for visit in visits:
+        if visit.forward and forwarding[visit.target, visit.forward.name] * 2 < calls[visit.target, visit.forward.name]:
+            visit.forward = None
+        for item in visit.items:
+            if item.callee and outliving[visit.target, item.name] >= UNAWAITED * calls[visit.target, item.name]:
+                item.mode = "send"
+        _split(visit)
+
+
+def _answers_the_caller(item: Item, visit: Visit, finish: float) -> bool:
+    """The caller waited on after this visit had replied, and until about when the item's work was done."""
+    if visit.awaited is None or not item.callee or item.callee.reply <= visit.reply:
+        return False
+    further_s = visit.awaited - visit.reply
+    return any(-SLACK * further_s <= visit.awaited - end < further_s / 2 for end in (item.callee.reply, finish))
+
+
+def _split(visit: Visit) -> None:
+    if visit.end - visit.reply < SLACK * (visit.end - visit.start):
+        visit.end = visit.reply
+    if visit.forward:
+        visit.forward.mode, visit.forward.start, visit.forward.ready = "forward", visit.reply, visit.reply
+    early, late = [], []
+    for item in visit.items:
+        if item is visit.forward:
+            continue
+        item.start = max(item.start, visit.start)
+        item.end = max(item.end, item.start)
+        if item.callee and not item.has_client and item.start >= visit.end:
+            item.mode = "send"  # no span shows that this task was still there to wait for it
+        if item.mode == "send":
+            item.start = item.end = item.ready = min(item.start, visit.end) if not item.has_client else item.start
+        if item.start > visit.reply or (item.start == visit.reply and item.mode != "send"):
+            late.append(item)
+            continue
+        if item.mode == "work" and item.end - visit.reply > SLACK * (item.end - item.start):
+            late.append(replace(item, start=visit.reply))
+        item.end = min(item.end, visit.reply)
+        early.append(item)
+    visit.items, visit.late = (sorted(items, key=lambda item: (item.start, item.end)) for items in (early, late))
+    visit.end = max([visit.end, *(item.end for item in late)])

@@ -1,29 +1,35 @@
-"""Limits whose waiting lies inside the spans, as behind a mutex or on a shared processor.
+"""The limits that the times of jobs show.
 
-A limit turns arrivals and departures into service times. The true one makes those most regular, which is to say most
-likely: each hypothesis is scored by the entropy of its service times, plus the cost of what else it must assume.
+At a pool, waiting lies outside the spans: only so many ever run, and the next starts just as one ends.
+
+Behind a lock or on a shared processor, it lies inside them. Such a limit turns arrivals and departures into service
+times. The true one makes those most regular, which is to say most likely: each hypothesis is scored by the entropy of
+its service times, plus the cost of what else it must assume.
 """
 
 from __future__ import annotations
 
 import math
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import xlogy
+from scipy.special import bdtrc, xlogy
 from scipy.stats import differential_entropy, spearmanr
 
 from unicorn.data.arrays import Floats
+from unicorn.lenses.queueing.building.visits import SLACK, Item
 
 MOST_JOBS = 3000  # in the window that is searched
 LEAST_JOBS = 8  # of a kind, and of those that waited
 LEAST_GAIN = 12.0  # nats in all
 LEAST_GAIN_EACH = 0.1  # nats for each job that waited; less can come from drift alone
 IMPOSSIBLE = 8.0  # nats, for a job that left before any server was free for it
+PROMPT = 0.1  # of the time in which it could have come: a start so soon after an end was waiting for it
+SIGNIFICANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,15 @@ class Jobs:
     starts: Floats
     ends: Floats
     kinds: NDArray[np.intp]  # jobs of a kind have one distribution
+
+    @classmethod
+    def of(cls, *kinds: Floats) -> Jobs:
+        """Each kind has a row of starts and a row of ends."""
+        starts, ends = np.hstack(kinds)
+        return cls(starts, ends, np.repeat(np.arange(len(kinds)), [kind.shape[1] for kind in kinds]))
+
+    def most_at_once(self) -> int:
+        return int(self.present().max()) + 1
 
     def present(self) -> NDArray[np.intp]:
         """How many others each job found when it arrived."""
@@ -54,10 +69,8 @@ class Limit:
     jobs: int
 
 
-Hypothesis = Callable[[Jobs, int], tuple[Floats, float]]  # to the service times, and the cost in nats
-
-
-def best_limit(jobs: Jobs, hypothesis: Hypothesis) -> Limit | None:
+def best_limit(jobs: Jobs, hypothesis: Callable[[Jobs, int], tuple[Floats, float]]) -> Limit | None:
+    """For a size, the hypothesis gives the service times and its cost in nats."""
     jobs = jobs.busiest()
     present = jobs.present()
     if (present > 0).sum() < LEAST_JOBS:
@@ -74,9 +87,7 @@ def best_limit(jobs: Jobs, hypothesis: Hypothesis) -> Limit | None:
 
     most = int(np.sort(present)[-LEAST_JOBS])
     size = max({*range(1, min(most, 8) + 1), *np.geomspace(1, most, 16).astype(int).tolist()}, key=gain)
-    while (better := max((max(size - 1, 1), size, min(size + 1, most)), key=gain)) != size and gain(better) > gain(
-        size
-    ):
+    while gain(better := max(max(size - 1, 1), min(size + 1, most), key=gain)) > gain(size):
         size = better
     waited = int((present >= size).sum())
     is_clear = gain(size) > max(LEAST_GAIN + 2 * math.sqrt(waited), LEAST_GAIN_EACH * waited)
@@ -140,7 +151,7 @@ def slows_under_load(jobs: Jobs) -> bool:
     if (present > 0).sum() < LEAST_JOBS or not np.ptp(present) or not np.ptp(relative):
         return False
     test = spearmanr(present, relative)
-    return bool(test.statistic > 0.3 and test.pvalue < 1e-4)
+    return bool(test.statistic > 0.3 and test.pvalue < SIGNIFICANCE)
 
 
 def _entropy(times: Floats, kinds: NDArray[np.intp]) -> float:
@@ -150,3 +161,63 @@ def _entropy(times: Floats, kinds: NDArray[np.intp]) -> float:
         logs = np.log(times[kinds == kind])
         total += len(logs) * float(differential_entropy(logs, method="ebrahimi")) + float(logs.sum())
     return total
+
+
+@dataclass(frozen=True)
+class Pool:
+    size: int
+    handovers: int
+    between_requests: int  # those from one request to another
+    times: Floats
+    full_s: Floats  # how long it had been full by each of the times
+
+    def full_between(self, starts: Floats, ends: Floats) -> Floats:
+        return np.maximum(np.interp(ends, self.times, self.full_s) - np.interp(starts, self.times, self.full_s), 0)
+
+
+def find_pool(ready: Floats, starts: Floats, ends: Floats) -> Pool | None:
+    """Each job could have started from `ready` on. Jobs with the same `ready` are taken to be of one request."""
+    if not (typical_s := float(np.median(ends - starts))):
+        return None
+    slack_s = np.minimum(SLACK * typical_s, (ends - starts) / 2)
+    moments, jobs = np.concatenate([ends - slack_s, starts]), np.tile(np.arange(len(starts)), 2)
+    order = np.argsort(moments, kind="stable")
+    steps, jobs = np.where(order < len(starts), -1, 1), jobs[order]
+    levels = np.cumsum(steps)
+    size = int(levels.max())
+
+    # For each start, the departure that made its room: the latest that left the level which it now brings.
+    leavers: dict[int, int] = {}
+    pairs = []
+    for job, step, level in zip(jobs.tolist(), steps.tolist(), levels.tolist(), strict=True):
+        if step < 0:
+            leavers[level + 1] = job
+        elif level == size and level in leavers:
+            pairs.append((leavers[level], job))
+    if not pairs:
+        return None
+    left, came = np.array(pairs).T
+    was_held = ready[came] < ends[left] - slack_s[left]
+    room_s = np.minimum(starts[came] - ready[came], typical_s / size)
+    is_prompt = was_held & (starts[came] - ends[left] < PROMPT * room_s)
+    handovers, chances = int(is_prompt.sum()), int(was_held.sum())
+    by_accident = PROMPT + SLACK * size / 2 if size < 20 else 0.3
+    if handovers * 2 <= chances or bdtrc(handovers - 1, chances, by_accident) > SIGNIFICANCE:
+        return None
+    # The moment of a handover counts as full too.
+    times = np.sort(moments)
+    is_full = levels[:-1] == size
+    is_full[1:] |= (levels[:-2] == size) & (levels[2:] == size) & (np.diff(times)[1:] < (SLACK + PROMPT) * typical_s)
+    full_s = np.concatenate([[0], np.cumsum(np.diff(times) * is_full)])
+    return Pool(size, handovers, int((is_prompt & (ready[came] != ready[left])).sum()), times, full_s)
+
+
+def own_width(cases: Sequence[Sequence[Item]]) -> int | None:
+    """How many of its parallel calls one request runs at a time, if that is limited."""
+    rows, offset = [], 0.0
+    for items in cases[:200]:  # laid end to end, so that no request meets another
+        shift = offset - items[0].start
+        rows += [(offset, item.start + shift, item.end + shift) for item in items]
+        offset = 2 * max(item.end + shift for item in items) - offset
+    pool = find_pool(*np.array(rows).T)
+    return pool.size if pool else None
