@@ -9,17 +9,23 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import gammaln, logsumexp, pdtr, xlogy
+
+from unicorn.data.arrays import Floats
 from unicorn.errors import InputError
 from unicorn.lenses.queueing import model as lqn
 from unicorn.lenses.queueing.model import Call, Fan, Fork, Means, Model, Work, Workload, task_of
 from unicorn.lenses.queueing.moments import Time, Timing, mixture
-from unicorn.lenses.queueing.queues import product_form, wait_s
 
 MOST_EXACT_USERS = 500
 USUAL_ERROR = 0.15  # for closed workloads and at saturation; 95% of those in `experiments/queueing.py` are smaller
 FULL = 1 - 1e-7
+MANY_SOURCES = 5000  # more count as infinitely many
 _HALVINGS = 34
 
 
@@ -90,22 +96,22 @@ class _Layers:
         return replace(best, latency_s=best.latency_s + further_s)
 
     def at(self, throughput: float, with_waits: bool = True) -> Means | None:
-        model, stretches = self._model, {}
+        model, slowdowns = self._model, {}
         for name, demand_s in model.processor_demands_s.items():
             if throughput * demand_s > FULL * (cores := model.processors[name]):
                 return None
             if with_waits:
                 tasks = (task for task in self._reached if model.tasks[task].processor == name)
                 sources = sum(self._running(task) * self._batches[task] for task in tasks)
-                stretches[name] = 1 + wait_s(throughput, demand_s, cores, self._capped(sources)) / demand_s
-        timing = Timing(model, {}, stretches)
+                slowdowns[name] = 1 + _mean_wait_s(throughput, demand_s, cores, self._capped(sources)) / demand_s
+        timing = Timing(model, {}, slowdowns)
         for _ in self.limited:  # each pass settles one more layer
             waits_s = {name: self._wait_s(name, throughput, timing) for name in self.limited}
             if math.inf in waits_s.values():
                 return None
             if not with_waits or waits_s == timing.waits_s:
                 break
-            timing = Timing(model, waits_s, stretches)
+            timing = Timing(model, waits_s, slowdowns)
         return self._means(throughput, timing, self._is_exact)
 
     def exactly(self, users: int) -> Means:
@@ -114,11 +120,11 @@ class _Layers:
         stations = [(model.demands_s[name], servers) for name, servers in self.limited.items()]
         stations += [(demand_s, model.processors[name]) for name, demand_s in shared_s.items()]
         rest_s = self._workload.think_s + self._idle.latency.mean - sum(demand_s for demand_s, _ in stations)
-        throughput, lengths = product_form(users, max(rest_s, 0), stations)
+        throughput, lengths = _product_form(users, max(rest_s, 0), stations)
         stays_s = (length / throughput for length in lengths)  # in the order of the stations
         waits_s = {name: (next(stays_s) - model.demands_s[name]) / model.task_visits[name] for name in self.limited}
-        stretches = {name: next(stays_s) / demand_s for name, demand_s in shared_s.items()}
-        return self._means(throughput, Timing(model, waits_s, stretches), is_exact=True)
+        slowdowns = {name: next(stays_s) / demand_s for name, demand_s in shared_s.items()}
+        return self._means(throughput, Timing(model, waits_s, slowdowns), is_exact=True)
 
     def _is_m_g_1(self) -> bool:
         """The only limit is one server, at which every request starts and to which none returns."""
@@ -144,9 +150,9 @@ class _Layers:
             elsewhere = max(cycle.variance - held.variance * count, 0) / max(cycle.mean * (1 - share), 1e-12) ** 2
             arrivals = 1 - (1 - min(elsewhere, 1)) / math.sqrt(max(sources / lanes / 4, 1))
         variability = (arrivals + held.variance / held.mean**2 / batch) / 2
-        if sources <= 5000:  # with few sources, a queue cannot grow in proportion to the variance
+        if sources <= MANY_SOURCES:  # with few sources, a queue cannot grow in proportion to the variance
             variability = variability if variability < 1 else variability ** (1 - lanes / max(sources, lanes))
-        return variability * wait_s(throughput * count / batch, service_s, lanes, sources)
+        return variability * _mean_wait_s(throughput * count / batch, service_s, lanes, sources)
 
     def _means(self, throughput: float, timing: Timing, is_exact: bool) -> Means:
         model = self._model
@@ -198,3 +204,55 @@ def _is_exponential(task: lqn.Task) -> bool:
     works = [body[0].demand for body in task.entries.values() if len(body) == 1 and isinstance(body[0], Work)]
     are_alike = all(work.cv == 1 and not work.values and work.mean_s == works[0].mean_s > 0 for work in works)
     return are_alike and len(works) == len(task.entries) and not task.processor
+
+
+def _mean_wait_s(rate: float, service_s: float, servers: float, sources: float) -> float:
+    """The mean wait in M/M/c, or in M/M/c//N at that throughput. `servers` may have a fraction. It must not be full."""
+    if (part := servers % 1) > 1e-9:
+        load = rate * service_s / servers
+        low, high = (
+            _mean_wait_s(load * c / service_s, service_s, c, sources) for c in (servers - part, servers - part + 1)
+        )
+        return (1 - part) * low + part * high
+    offered, servers = rate * service_s, round(servers)
+    if sources <= servers or offered < 1e-12:
+        return 0.0
+    if sources > MANY_SOURCES:
+        blocking = math.exp(xlogy(servers, offered) - offered - gammaln(servers + 1)) / pdtr(servers, offered)
+        return float(blocking / (1 - offered / servers * (1 - blocking))) * service_s / (servers - offered)
+    present = np.arange(round(sources) + 1)
+    busy = np.minimum(present, servers)
+    weights = np.concatenate([[0], np.cumsum(np.log((present[-1] - present[:-1]) / busy[1:]))])
+
+    def chances(log_pace: float) -> Floats:
+        logs = weights + present * log_pace
+        scaled: Floats = np.exp(logs - logs.max())
+        scaled /= scaled.sum()
+        return scaled
+
+    log_pace = brentq(lambda pace: chances(pace) @ busy - offered, -60, 60, xtol=1e-11)
+    return float(chances(log_pace) @ (present - busy)) / rate
+
+
+def _product_form(users: int, delay_s: float, stations: Sequence[tuple[float, int]]) -> tuple[float, list[float]]:
+    """Exact throughput, and the mean number at each station, by Buzen's convolution. A station is a demand and c."""
+    present = np.arange(users + 1)
+
+    def convolved(one: Floats, other: Floats) -> Floats:
+        terms = np.where(present[:, None] >= present, one + other[present[:, None] - present], -np.inf)
+        logs: Floats = logsumexp(terms, axis=1)
+        return logs
+
+    factors = [
+        xlogy(present, demand_s) - np.cumsum(np.log(np.clip(present, 1, servers))) for demand_s, servers in stations
+    ]
+    before, after = [xlogy(present, delay_s) - gammaln(present + 1)], [np.where(present, -np.inf, 0)]
+    for forward, backward in zip(factors, reversed(factors), strict=True):
+        before.append(convolved(before[-1], forward))
+        after.insert(0, convolved(after[0], backward))
+    total = before[-1]
+    lengths = [
+        float(present @ np.exp(factor + convolved(before[place], after[place + 1])[::-1] - total[-1]))
+        for place, factor in enumerate(factors)
+    ]
+    return math.exp(total[-2] - total[-1]), lengths

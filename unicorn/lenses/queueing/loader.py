@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from graphlib import CycleError
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import TypeVar
 
 from unicorn.lenses.queueing import model as lqn
 from unicorn.lenses.queueing.model import LARGEST, Branch, Call, Demand, Fan, Fork, Loop, Model, Reply, Step, Task, Work
@@ -93,7 +93,7 @@ def _step(node: _Node, targets: Collection[str]) -> Step:
             return Work(_demand(keys[kind]), keys["name"].text())
         case "call" | "send" | "forward":
             keys = node.fields(kind, delay="0s")
-            return Call(keys[kind].target(targets), cast("lqn.Mode", kind), keys["delay"].seconds())
+            return Call(keys[kind].target(targets), kind, keys["delay"].seconds())
         case "async":
             keys = node.fields(kind, "meanwhile", delay="0s")
             call = Call(keys[kind].target(targets), "call", keys["delay"].seconds())

@@ -26,15 +26,15 @@ class Time(NamedTuple):
 class Timing:
     """`held` is how long each entry keeps its server, and `answer` how long from then on its caller waits."""
 
-    def __init__(self, model: Model, waits_s: Mapping[str, float], stretches: Mapping[str, float]) -> None:
-        """`stretches` says by what factor each processor slows its work."""
+    def __init__(self, model: Model, waits_s: Mapping[str, float], slowdowns: Mapping[str, float]) -> None:
+        """`slowdowns` says by what factor each processor slows its work."""
         self._model, self.waits_s = model, waits_s
         self.held: dict[str, Time] = {}
         self.answer: dict[str, Time] = {}
         self._loads: dict[str, dict[str, float]] = {}
         for target, steps in reversed(model.entries.items()):
             task = model.tasks[task_of(target)]
-            self._task, self._pace = task, stretches.get(task.processor or "", 1.0) / task.speed
+            self._task, self._pace = task, slowdowns.get(task.processor or "", 1.0) / task.speed
             self.held[target], self.answer[target] = self._whole(steps), self._until_reply(steps)[0]
             self._loads[target] = self._load(steps)
             if task.servers:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, pairwise
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 from scipy.special import fdtrc, stdtr, stdtrit
@@ -20,6 +21,13 @@ from unicorn.results import CoefficientChange, LawFit, LawName, LoadPoint, Opera
 CURVE_POINTS = 48
 FURTHEST = 3.0  # the curve goes to the peak, but no further than this many times the highest load
 SIGNIFICANCE = 0.05
+
+# For each quantity that may be given, the load at which a law has it.
+_LOAD_AT: dict[str, Callable[[Law, float], float]] = {
+    "load": lambda _, load: load,
+    "latency": Law.load_at_latency,
+    "throughput": Law.load_at_throughput,
+}
 
 
 @dataclass(frozen=True)
@@ -35,40 +43,34 @@ class Request:
 
 
 def analyse(runs: Runs, request: Request, baseline: Runs | None = None, notes: Sequence[str] = ()) -> ScaleAnswer:
-    about = {"question": request.question, "throughput": request.throughput, "load": request.load}
+    about: dict[str, Any] = {"question": request.question, "throughput": request.throughput, "load": request.load}
     if (distinct := len(np.unique(runs.loads))) < LEAST_LOADS:
         lack = f"The law needs runs at {LEAST_LOADS} different values of {request.load}, and there are {distinct}."
-        return ScaleAnswer.model_validate(about | {"basis": "unidentified", "caveats": (lack, *notes)})
+        return ScaleAnswer(**about, basis="unidentified", caveats=(lack, *notes))
     fit, dropped = _fitted(runs, request)
     fits = _all_laws(fit)
     # Under the wrong kind of noise, a few large errors pass for a bend in the curve.
     supported = _supported(_all_laws(fit.rival) if fit.rival and fit.rival.chance > 0.5 else fits)
     peak_load = fit.propagate(Law.peak_load, positive=True)
-    asked = list(_operating_points(fit, request))
-    return ScaleAnswer.model_validate(
-        about
-        | dict(zip(COEFFICIENTS, _coefficients(fit), strict=True))
-        | {
-            "basis": "estimated",
-            "peak_load": peak_load,
-            "peak_throughput": peak_load and fit.propagate(lambda law: law.throughput(law.peak_load())),
-            "optimal_load": fit.propagate(lambda law: _ratio(1, law.contention), positive=True),
-            "limit_throughput": fit.propagate(lambda law: _ratio(law.rate, law.contention), positive=True),
-            "supported": supported,
-            "noise": fit.sample.noise,
-            "laws": [_goodness(name, each) for name, each in fits.items()],
-            "correlations": _correlations(fit),
-            "points": _points(fit),
-            "curve": [_at(fit, lambda _, n=n: n) for n in _curve_loads(fit, peak_load)],  # type: ignore[misc]
-            "predictions": [point for point in asked if isinstance(point, OperatingPoint)],
-            "changes": _changes(_fitted(baseline, request)[0], fit) if baseline else (),
-            "caveats": [
-                *_caveats(fit, supported, request),
-                *(p for p in asked if isinstance(p, str)),
-                *dropped,
-                *notes,
-            ],
-        }
+    goals = {"load": request.loads, "latency": request.latencies, "throughput": request.throughputs}
+    asked = [(given, goal, _at(fit, given, goal)) for given in goals for goal in goals[given]]
+    unreached = [f"By this law, no load has a {given} of {goal:g}." for given, goal, point in asked if not point]
+    return ScaleAnswer(
+        **about | dict(zip(COEFFICIENTS, _coefficients(fit), strict=True)),
+        basis="estimated",
+        peak_load=peak_load,
+        peak_throughput=peak_load and fit.propagate(lambda law: law.throughput(law.peak_load())),
+        optimal_load=fit.propagate(lambda law: 1 / (law.contention or math.nan), positive=True),
+        limit_throughput=fit.propagate(lambda law: law.rate / (law.contention or math.nan), positive=True),
+        supported=supported,
+        noise=fit.sample.noise,
+        laws=tuple(_goodness(name, each) for name, each in fits.items()),
+        correlations=_correlations(fit),
+        points=_points(fit),
+        curve=_curve(fit, peak_load),
+        predictions=tuple(point for _, _, point in asked if point),
+        changes=tuple(_changes(_fitted(baseline, request)[0], fit)) if baseline else (),
+        caveats=(*_caveats(fit, supported, request), *unreached, *dropped, *notes),
     )
 
 
@@ -82,10 +84,6 @@ def _fitted(runs: Runs, request: Request) -> tuple[Fit, list[str]]:
 
 def _all_laws(full: Fit) -> dict[LawName, Fit]:
     return {name: full if name == "usl" else fit_law(full.sample, name) for name in FREE}
-
-
-def _ratio(top: float, bottom: float) -> float:
-    return top / bottom if bottom > 0 else math.nan
 
 
 def _coefficients(fit: Fit) -> Iterator[Quantity]:
@@ -129,11 +127,11 @@ def _correlations(fit: Fit) -> dict[str, float]:
     }
 
 
-def _points(fit: Fit) -> list[LoadPoint]:
+def _points(fit: Fit) -> tuple[LoadPoint, ...]:
     sample = fit.sample
     errors = (math.sqrt(sample.scatter / sample.repeats) if sample.shows_noise else 1.0) / sample.weights
     is_known = sample.shows_noise or sample.noise == "given"
-    return [
+    return tuple(
         LoadPoint(
             load=load,
             throughput=mean,
@@ -143,64 +141,45 @@ def _points(fit: Fit) -> list[LoadPoint]:
             efficiency=mean / (fit.law.rate * load),
         )
         for load, mean, error, count in np.column_stack([sample.loads, sample.means, errors, sample.counts]).tolist()
-    ]
+    )
 
 
-def _curve_loads(fit: Fit, peak_load: Quantity | None) -> list[float]:
+def _curve(fit: Fit, peak_load: Quantity | None) -> tuple[OperatingPoint, ...]:
     low, high = fit.sample.loads[[0, -1]]
     end = min(max(1.15 * high, 1.3 * peak_load.value if peak_load else 0), FURTHEST * high)
-    loads: list[float] = (low + (end - low) * np.linspace(0, 1, CURVE_POINTS) ** 1.5).tolist()
-    return [load for load in loads if fit.law.stretch(load) > 0]
+    loads = low + (end - low) * np.linspace(0, 1, CURVE_POINTS) ** 1.5
+    return tuple(point for load in loads.tolist() if (point := _at(fit, "load", load)))
 
 
-def _operating_points(fit: Fit, request: Request) -> Iterator[OperatingPoint | str]:
-    """A sentence stands for one that the law does not have."""
-    finders: list[tuple[str, Sequence[float], Callable[[Law, float], float]]] = [
-        ("load", request.loads, lambda _, load: load),
-        ("latency", request.latencies, Law.load_at_latency),
-        ("throughput", request.throughputs, Law.load_at_throughput),
-    ]
-    for kind, goals, find in finders:
-        for goal in goals:
-            point = _at(fit, lambda law, goal=goal, find=find: find(law, goal))  # type: ignore[misc]
-            yield (
-                point.model_copy(update={"given": kind}) if point else f"By this law, no load has a {kind} of {goal:g}."
-            )
+def _at(fit: Fit, given: str, goal: float) -> OperatingPoint | None:
+    """Where the load depends on the law, its uncertainty is propagated too."""
 
+    def reading(read: Callable[[Law, float], float], positive: bool = True) -> Quantity | None:
+        return fit.propagate(lambda law: read(law, _LOAD_AT[given](law, goal)), positive=positive)
 
-def _at(fit: Fit, load_of: Callable[[Law], float]) -> OperatingPoint | None:
-    """`load_of` may depend on the law, and then its uncertainty is propagated."""
-    if (load := fit.propagate(load_of)) is None or fit.law.stretch(load.value) <= 0:
+    if (load := reading(lambda _, n: n, positive=False)) is None or fit.law.stretch(load.value) <= 0:
         return None
-    readings: dict[str, Callable[[Law, float], float]] = {
-        "throughput": Law.throughput,
-        "latency": lambda law, n: law.stretch(n) / law.rate,
-        "queue_length": lambda law, n: n - n / law.stretch(n),
-        "efficiency": lambda law, n: 1 / law.stretch(n),
-    }
     found = {
-        name: fit.propagate(lambda law, read=read: read(law, load_of(law)), positive=name != "queue_length")  # type: ignore[misc]
-        for name, read in readings.items()
+        "throughput": reading(Law.throughput),
+        "latency": reading(lambda law, n: law.stretch(n) / law.rate),
+        "queue_length": reading(lambda law, n: n - n / law.stretch(n), positive=False),
+        "efficiency": reading(lambda law, n: 1 / law.stretch(n)),
     }
     is_inside = fit.sample.loads[0] <= load.value <= fit.sample.loads[-1]
-    return OperatingPoint.model_validate(found | {"load": load, "extrapolated": not is_inside})
+    return OperatingPoint.model_validate(found | {"given": given, "load": load, "extrapolated": not is_inside})
 
 
-def _changes(before: Fit, after: Fit) -> list[CoefficientChange]:
+def _changes(before: Fit, after: Fit) -> Iterator[CoefficientChange]:
     """A change has to show under each kind of noise that the runs allow."""
-    changes = []
     for place, (name, sign) in enumerate(zip(COEFFICIENTS, (1, 1, -1), strict=True)):
         difference, side = _welch(before, after, place)
         rival, rival_side = _welch(before.rival or before, after.rival or after, place)
-        changes.append(
-            CoefficientChange(
-                coefficient=name,
-                baseline=before.law[place],
-                difference=widened(difference, rival),
-                verdict=("worse" if sign * side > 0 else "better") if side * rival_side > 0 else "same",
-            )
+        yield CoefficientChange(
+            coefficient=name,
+            baseline=before.law[place],
+            difference=widened(difference, rival),
+            verdict=("worse" if sign * side > 0 else "better") if side * rival_side > 0 else "same",
         )
-    return changes
 
 
 def _welch(before: Fit, after: Fit, place: int) -> tuple[Quantity, float]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from unicorn.data.arrays import Floats
-from unicorn.lenses.scaling.fitting import Fit, fit_runs
+from unicorn.lenses.scaling.fitting import fit_runs
 from unicorn.lenses.scaling.sample import Runs
 from unicorn.query.sweeps import LEAST_LOADS
 
@@ -16,23 +16,17 @@ SETTLED = 0.005  # the widest relative standard error of the curve
 
 def next_load(runs: Runs, offered: Floats) -> float | None:
     """None once the curve is settled. `offered` is sorted."""
-    spread = offered[
-        np.abs(np.log(offered[:, None] / np.geomspace(offered[0], offered[-1], FIRST_LOADS))).argmin(axis=0)
-    ]
+    distances = np.abs(np.log(offered[:, None] / np.geomspace(offered[0], offered[-1], FIRST_LOADS)))
+    spread, fresh = offered[distances.argmin(axis=0)], ~np.isin(offered, runs.loads)
     wanted = offered if len(offered) <= FIRST_LOADS else spread[[0, -1, 3, 4, 2, 1]]
     if len(untried := wanted[~np.isin(wanted, runs.loads)]):
         return float(untried[0])
     if len(np.unique(runs.loads)) < LEAST_LOADS:
-        return float(rest[len(rest) // 2]) if len(rest := offered[~np.isin(offered, runs.loads)]) else None
+        return float(offered[fresh][fresh.sum() // 2]) if fresh.any() else None
     fit = fit_runs(runs, "proportional")
-    errors = _relative_errors(fit, offered)
+    errors = fit.errors_at(offered) / fit.law.throughput(offered)
     if len(runs.loads) >= LEAST_RUNS and errors.max() < SETTLED:
         return None
     # A run where the curve is least sure shrinks the coefficients' covariance most: a D-optimal design.
     # Where the law misfits, its standard errors are wrong, and new loads say more.
-    fresh = ~np.isin(offered, runs.loads)
     return float(offered[np.argmax(errors * fresh if fit.is_misfit and fresh.any() else errors)])
-
-
-def _relative_errors(fit: Fit, loads: Floats) -> Floats:
-    return fit.errors_at(loads) / fit.law.throughput(loads)

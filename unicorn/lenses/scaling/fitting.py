@@ -43,11 +43,6 @@ class Fit:
     rival: Fit | None = None  # under another kind of noise, which the runs do not rule out
     chance: float = 1.0  # of a rival
 
-    @property
-    def reach(self) -> float:
-        """Of a 95% interval, in standard errors. A rival's is shorter, since its misses count only by its chance."""
-        return float(stdtrit(self.freedom, 1 - 0.025 / self.chance))
-
     def errors_at(self, loads: Floats) -> Floats:
         """The standard error of the fitted throughput."""
         gradient = self.law.gradient(loads)
@@ -56,10 +51,6 @@ class Fit:
 
     def propagate(self, function: Callable[[Law], float], *, positive: bool = False) -> Quantity | None:
         """By the delta method; for a `positive` quantity on the log scale. None where the function gives NaN."""
-        own = self._delta_method(function, positive)
-        return own and widened(own, self.rival._delta_method(function, positive) if self.rival else None)
-
-    def _delta_method(self, function: Callable[[Law], float], positive: bool) -> Quantity | None:
         if not math.isfinite(value := function(self.law)):
             return None
         steps = np.diag(1e-6 * np.where(np.array(self.law) > 0, self.law, np.sqrt(self.covariance.diagonal())) + 1e-300)
@@ -67,11 +58,12 @@ class Fit:
         if not np.isfinite(gradient).all():
             return None
         error = math.sqrt(max(float(gradient @ self.covariance @ gradient), 0))
-        margin = self.reach * error
-        if positive and value > 0:
-            factor = math.exp(min(margin / value, 30))
-            return Quantity(value=value, stderr=error, interval=(value / factor, value * factor))
-        return Quantity(value=value, stderr=error, interval=(value - margin, value + margin))
+        # A rival's interval is shorter, since its misses count only by its chance.
+        margin = float(stdtrit(self.freedom, 1 - 0.025 / self.chance)) * error
+        factor = math.exp(min(margin / value, 30)) if positive and value > 0 else None
+        ends = (value / factor, value * factor) if factor else (value - margin, value + margin)
+        rival = self.rival.propagate(function, positive=positive) if self.rival else None
+        return widened(Quantity(value=value, stderr=error, interval=ends), rival)
 
 
 def widened(quantity: Quantity, rival: Quantity | None) -> Quantity:
@@ -111,7 +103,7 @@ def _log_likelihood(fit: Fit) -> float:
 
 
 def fit_law(sample: Sample, name: LawName = "usl") -> Fit:
-    free, law = np.array(FREE[name]), _least_squares(sample, name)
+    free, law = np.array(FREE[name]), _least_squares(sample.loads, sample.means, sample.weights, name)
     lack = float((((law.throughput(sample.loads) - sample.means) * sample.weights) ** 2).sum())
     spare, repeats, scatter = len(sample.loads) - int(free.sum()), sample.repeats, sample.scatter
     is_misfit = bool(
@@ -129,41 +121,40 @@ def fit_law(sample: Sample, name: LawName = "usl") -> Fit:
 
 def outliers_among(runs: Runs, noise: Noise | None) -> Mask:
     """A robust fit names suspects. One is an outlier if the law of the other runs surely excludes it."""
-    noise = noise or "proportional"
-    deviations = np.ones(len(runs.loads)) if runs.deviations is None else runs.deviations
-    single = Sample(runs.loads, runs.throughputs, np.ones(len(runs.loads)), 1 / deviations, 0.0, noise)
-    law, residuals, spread = _starting_law(single, FREE["usl"]), np.zeros(len(runs.loads)), 0.0
+    loads, measured = runs.loads, runs.throughputs
+    deviations = np.ones(len(loads)) if runs.deviations is None else runs.deviations
+    law = _starting_law(loads, measured, "usl")
     for _ in range(5):
-        if runs.deviations is None and noise == "proportional":
-            deviations = law.throughput(runs.loads)
-        residuals = np.abs(runs.throughputs - law.throughput(runs.loads)) / deviations
-        spread = MAD_TO_DEVIATION * float(np.median(residuals)) + 1e-9 * float((runs.throughputs / deviations).max())
-        scaled = Sample(runs.loads, runs.throughputs, single.counts, 1 / (deviations * spread), 0.0, noise)
-        law = _least_squares(scaled, "usl", loss="cauchy", start=law)
+        if runs.deviations is None and noise != "constant":
+            deviations = law.throughput(loads)
+        residuals = np.abs(measured - law.throughput(loads)) / deviations
+        spread = MAD_TO_DEVIATION * float(np.median(residuals)) + 1e-9 * float((measured / deviations).max())
+        law = _least_squares(loads, measured, 1 / (deviations * spread), "usl", start=law)
     suspects = residuals > SUSPECT * spread
-    if len(np.unique(runs.loads[~suspects])) <= LEAST_LOADS:
-        return np.zeros(len(runs.loads), bool)
-    fit = fit_law(Sample.of(Runs(runs.loads, runs.throughputs, deviations).only(~suspects), None))
-    errors = np.sqrt(fit.variance * deviations**2 + fit.errors_at(runs.loads) ** 2)
-    limit = float(stdtrit(fit.freedom, 1 - 0.005 / len(runs.loads)))
-    outliers: Mask = suspects & (np.abs(runs.throughputs - fit.law.throughput(runs.loads)) > limit * errors)
+    if len(np.unique(loads[~suspects])) <= LEAST_LOADS:
+        return np.zeros(len(loads), bool)
+    fit = fit_law(Sample.of(Runs(loads, measured, deviations).only(~suspects), None))
+    errors = np.sqrt(fit.variance * deviations**2 + fit.errors_at(loads) ** 2)
+    limit = float(stdtrit(fit.freedom, 1 - 0.005 / len(loads)))
+    outliers: Mask = suspects & (np.abs(measured - fit.law.throughput(loads)) > limit * errors)
     return outliers
 
 
-def _least_squares(sample: Sample, name: LawName, loss: str = "linear", start: Law | None = None) -> Law:
-    start, top = start or _starting_law(sample, FREE[name]), max(float(sample.loads.max()), 2.0)
+def _least_squares(loads: Floats, means: Floats, weights: Floats, name: LawName, start: Law | None = None) -> Law:
+    """From a `start`, the loss is Cauchy's, for which the weights must be one over the deviations."""
+    loss, typical = ("cauchy", 1.0) if start else ("linear", float(np.mean(means * weights)))
+    start, top = start or _starting_law(loads, means, name), max(float(loads.max()), 2.0)
     # Each parameter is of order 1, or the solver stops before κ has moved.
     units = np.array([1 / top, 1 / top**2, start.rate])
     parameters = lmfit.Parameters()
     for key, value, is_free, most in zip(Law._fields, start / units, FREE[name], (top, np.inf, np.inf), strict=True):
         parameters.add(key, value=min(max(value, 1e-4), most * 0.999) if is_free else 0, vary=is_free, min=0, max=most)
-    typical = 1.0 if loss != "linear" else float(np.mean(sample.means * sample.weights))
 
     def law_of(found: lmfit.Parameters) -> Law:
         return Law(*(np.array([parameter.value for parameter in found.values()]) * units).tolist())
 
     def residuals(found: lmfit.Parameters) -> Floats:
-        return (law_of(found).throughput(sample.loads) - sample.means) * sample.weights / typical
+        return (law_of(found).throughput(loads) - means) * weights / typical
 
     solved = lmfit.Minimizer(residuals, parameters, nan_policy="propagate", calc_covar=False)
     with np.errstate(all="ignore"):
@@ -172,9 +163,9 @@ def _least_squares(sample: Sample, name: LawName, loss: str = "linear", start: L
     return Law(contention, coherency, law.rate)
 
 
-def _starting_law(sample: Sample, free: tuple[bool, bool, bool]) -> Law:
+def _starting_law(loads: Floats, means: Floats, name: LawName) -> Law:
     """N / X is linear in 1 / λ, σ / λ and κ / λ."""
-    loads, latencies = sample.loads, sample.loads / sample.means
+    latencies, free = loads / means, FREE[name]
     terms = np.column_stack([np.ones(len(loads)), (loads - 1) * free[0], loads * (loads - 1) * free[1]])
     base, contention, coherency = nnls(terms / latencies[:, None], np.ones(len(loads)))[0]
     base = base or float(latencies.min())

@@ -35,9 +35,8 @@ class Law(NamedTuple):
 
     def peak_load(self) -> float:
         """NaN without a peak."""
-        return (
-            math.sqrt((1 - self.contention) / self.coherency) if self.coherency > 0 < 1 - self.contention else math.nan
-        )
+        has_peak = self.coherency > 0 and self.contention < 1
+        return math.sqrt((1 - self.contention) / self.coherency) if has_peak else math.nan
 
     def load_at_latency(self, latency: float) -> float:
         """NaN where no load has it."""

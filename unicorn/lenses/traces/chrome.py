@@ -107,10 +107,9 @@ class Profile:
             span.id, span.service = f"{thread[0]} {thread[1]} {number}", service
             while stack and (stack[-1].end_ns <= span.start_ns or stack[-1].end_ns + ROUNDING_NS < span.end_ns):
                 stack.pop()
-            span.parent = stack[-1].id if stack else ""
-            (stack[-1].children if stack else tops).append(span)
             if stack:
-                self._outer[span] = stack[-1]
+                span.parent, self._outer[span] = stack[-1].id, stack[-1]
+            (stack[-1].children if stack else tops).append(span)
             stack.append(span)
         return tops
 

@@ -6,17 +6,7 @@ import base64
 from collections.abc import Iterator
 from typing import Any
 
-from unicorn.lenses.traces.spans import (
-    KINDS,
-    UNKNOWN_SERVICE,
-    Json,
-    Span,
-    hex_id,
-    is_same_trace,
-    kind_of,
-    nanoseconds,
-    word,
-)
+from unicorn.lenses.traces.spans import UNKNOWN_SERVICE, Json, Span, is_same_trace, nanoseconds, word
 
 # Attributes by OpenTelemetry's present names, then by its earlier ones and OpenTracing's.
 _PEER_KEYS = ("server.service.name", "service.peer.name", "peer.service", "db.system.name", "db.system", "db.type")
@@ -25,7 +15,7 @@ _PORT_KEYS = ("server.port", "net.peer.port", "peer.port")
 _HOST_KEYS = ("host.id", "host.name", "k8s.node.name", "hostname", "ip", "service.instance.id")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _OTLP_ERROR = (2, "STATUS_CODE_ERROR")
-_FIRST_OTLP_KIND = 2  # 0 is unspecified and 1 internal
+_KINDS = {2: "server", 3: "client", 4: "producer", 5: "consumer"}  # by OTLP's numbers
 
 
 def from_otlp(batch: Json) -> Iterator[Span]:
@@ -34,8 +24,7 @@ def from_otlp(batch: Json) -> Iterator[Span]:
     scopes = _field(batch, "scopeSpans", "scope_spans", "instrumentationLibrarySpans", "instrumentation_library_spans")
     for span in (span for scope in scopes or () for span in scope.get("spans") or ()):
         number = span.get("kind")
-        is_numbered = isinstance(number, int) and 0 <= number - _FIRST_OTLP_KIND < len(KINDS)
-        kind = KINDS[number - _FIRST_OTLP_KIND] if is_numbered else kind_of(number)
+        kind = _KINDS.get(number, "") if isinstance(number, int) else _kind(number)
         start_ns = nanoseconds(_field(span, "startTimeUnixNano", "start_time_unix_nano") or 0, 1)
         end_ns = nanoseconds(_field(span, "endTimeUnixNano", "end_time_unix_nano") or 0, 1)
         parent = _otlp_id(_field(span, "parentSpanId", "parent_span_id"))
@@ -63,24 +52,24 @@ def from_otlp(batch: Json) -> Iterator[Span]:
 def from_jaeger(trace: Json) -> Iterator[Span]:
     processes = trace.get("processes") or {}
     for span in [trace] if "spanID" in trace else trace["spans"] or ():
-        tags, trace_id = _tags(span), hex_id(span.get("traceID") or trace["traceID"])
-        references = [(hex_id(one.get("traceID")) or trace_id, one) for one in span.get("references") or ()]
+        tags, trace_id = _tags(span), _hex_id(span.get("traceID") or trace["traceID"])
+        references = [(_hex_id(one.get("traceID")) or trace_id, one) for one in span.get("references") or ()]
         within = (one for its_trace, one in references if is_same_trace(its_trace, trace_id))
         parent: Json = min(within, key=lambda one: one.get("refType") != "CHILD_OF", default={})
         process = span.get("process") or processes.get(span.get("processID")) or {}
         read = Span(
             word(trace_id),
-            hex_id(span["spanID"]),
-            hex_id(parent.get("spanID") or span.get("parentSpanID")),
+            _hex_id(span["spanID"]),
+            _hex_id(parent.get("spanID") or span.get("parentSpanID")),
             word(process.get("serviceName"), UNKNOWN_SERVICE),
             word(span.get("operationName")),
             0,
             0,
-            kind_of(tags.get("span.kind")),
+            _kind(tags.get("span.kind")),
             follows=parent.get("refType") == "FOLLOWS_FROM",
             has_failed=tags.get("error") in (True, "true"),
             host=word(_field(_tags(process), *_HOST_KEYS)),
-            links=tuple((its_trace, hex_id(one.get("spanID"))) for its_trace, one in references if one is not parent),
+            links=tuple((its_trace, _hex_id(one.get("spanID"))) for its_trace, one in references if one is not parent),
         )
         yield _timed(_with_peer(read, tags), span.get("startTime"), span.get("duration"))
 
@@ -90,14 +79,14 @@ def from_zipkin(span: Json) -> Iterator[Span]:
         raise ValueError("it is in Zipkin's version 1. Fetch it from /api/v2")
     tags, local = span.get("tags") or {}, span.get("localEndpoint") or {}
     read = Span(
-        word(hex_id(span["traceId"])),
-        hex_id(span["id"]),
-        hex_id(span.get("parentId")),
+        word(_hex_id(span["traceId"])),
+        _hex_id(span["id"]),
+        _hex_id(span.get("parentId")),
         word(local.get("serviceName"), UNKNOWN_SERVICE),
         word(span.get("name")),
         0,
         0,
-        kind_of(span.get("kind")),
+        _kind(span.get("kind")),
         is_shared=bool(span.get("shared")),
         remote=word((span.get("remoteEndpoint") or {}).get("serviceName")),
         has_failed="error" in tags,
@@ -136,6 +125,16 @@ def _with_peer(span: Span, tags: Json) -> Span:
     return span
 
 
+def _kind(value: object) -> str:
+    kind = str(value).lower().removeprefix("span_kind_")
+    return word(kind) if kind in _KINDS.values() else ""
+
+
+def _hex_id(text: str | None) -> str:
+    """Without leading zeros, so that short and long forms agree, and an id of zeros is none."""
+    return (text or "").lower().lstrip("0")
+
+
 def _otlp_ids(record: Json) -> tuple[str, str]:
     return word(_otlp_id(_field(record, "traceId", "trace_id"))), _otlp_id(_field(record, "spanId", "span_id"))
 
@@ -143,5 +142,5 @@ def _otlp_ids(record: Json) -> tuple[str, str]:
 def _otlp_id(text: str | None) -> str:
     """The specification says hex, but protobuf's own JSON is base64."""
     if text and text.endswith("="):
-        return hex_id(base64.b64decode(text, altchars=b"-_").hex())
-    return hex_id(text)
+        return _hex_id(base64.b64decode(text, altchars=b"-_").hex())
+    return _hex_id(text)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,10 +12,9 @@ from unicorn.errors import InputError
 from unicorn.lenses.traces.chrome import Profile
 from unicorn.lenses.traces.clocks import correct_skew
 from unicorn.lenses.traces.formats import from_jaeger, from_otlp, from_zipkin
-from unicorn.lenses.traces.joining import follow_links, join_short_ids, name_peers
 from unicorn.lenses.traces.spans import Repairs, Span
 from unicorn.lenses.traces.stream import CutShortError, detect, records
-from unicorn.lenses.traces.trees import assemble
+from unicorn.lenses.traces.trees import assemble, follow_links, join_short_ids, name_peers
 from unicorn.query.masking import Mask
 
 MOST_SPANS = 10_000_000
@@ -64,17 +62,16 @@ def read_spans(path: Path, repairs: Repairs) -> Iterator[Span]:
     kind, prefix = detect(path)
     profile, number = Profile(str(path), repairs), 0
     try:
-        # The format allows a bare list of Chrome events to stay open.
-        with suppress(*[CutShortError] * (kind == "chrome" and prefix == "item")):
-            for number, record in enumerate(records(path, prefix), start=1):  # noqa: B007  # an error names it
-                if kind == "chrome":
-                    profile.add(record)
-                else:
-                    yield from _READERS[kind](record)
+        for number, record in enumerate(records(path, prefix), start=1):  # noqa: B007  # an error names it
+            if kind == "chrome":
+                profile.add(record)
+            else:
+                yield from _READERS[kind](record)
     except CutShortError:
-        if not number:
-            raise InputError(f"{path} is cut short, before its first whole record.") from None
-        repairs["files that are cut short were read up to their last whole record"] += 1
+        if (kind, prefix) != ("chrome", "item"):  # a bare list of Chrome events may stay open
+            if not number:
+                raise InputError(f"{path} is cut short, before its first whole record.") from None
+            repairs["files that are cut short were read up to their last whole record"] += 1
     except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         problem = f"it has no {error}" if isinstance(error, KeyError) else str(error)
         problem = problem if isinstance(error, KeyError | ValueError) else "a field has the wrong type"

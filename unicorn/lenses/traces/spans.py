@@ -14,7 +14,6 @@ Json: TypeAlias = dict[str, Any]
 Repairs: TypeAlias = Counter[str]  # what was repaired or dropped, to how often
 
 UNKNOWN_SERVICE = "unknown"
-KINDS = ("server", "client", "producer", "consumer")
 ROUNDING_NS = 1000  # a start and a duration are each rounded, so a child can seem to end after its parent
 _LATEST_NS = 2**63
 _SHORT_ID_DIGITS = 16
@@ -29,7 +28,7 @@ class Span:
     name: str
     start_ns: int
     end_ns: int
-    kind: str = ""  # one of KINDS, or empty inside a service
+    kind: str = ""  # server, client, producer or consumer; empty inside a service
     has_start: bool = True
     has_duration: bool = True
     is_shared: bool = False  # the server's half of a span whose id the client chose
@@ -80,16 +79,6 @@ def nanoseconds(value: Any, unit_ns: int) -> int:
 def word(value: object, default: str = "") -> str:
     """One copy of each name serves a million spans."""
     return sys.intern(str(value).strip()) if value or value == 0 else default
-
-
-def kind_of(value: object) -> str:
-    kind = str(value).lower().removeprefix("span_kind_")
-    return word(kind) if kind in KINDS else ""
-
-
-def hex_id(text: str | None) -> str:
-    """Without leading zeros, so that short and long forms agree, and an id of zeros is none."""
-    return (text or "").lower().lstrip("0")
 
 
 def low_half(trace: str) -> str:

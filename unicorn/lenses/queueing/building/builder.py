@@ -14,7 +14,7 @@ from unicorn.data.arrays import Floats
 from unicorn.errors import InputError
 from unicorn.lenses.queueing.building import limits
 from unicorn.lenses.queueing.building.limits import Jobs, best_limit, find_pool, in_turn, sharing
-from unicorn.lenses.queueing.building.mining import Miner, Stretch
+from unicorn.lenses.queueing.building.mining import Miner, WorkTimes
 from unicorn.lenses.queueing.building.visits import Item, Visit, settle_phases, task_name, visits_of
 from unicorn.lenses.queueing.model import Demand, Model, Task, calls_in, task_of
 from unicorn.lenses.queueing.simulation import Simulation, steps_per_request
@@ -139,10 +139,10 @@ def _find_pool(draft: _Draft) -> None:
 
 
 def _fill_demands(draft: _Draft, drafts: dict[str, _Draft], least_s: float) -> None:
-    stretches = draft.miner.stretches
-    if not stretches:
+    works = draft.miner.works
+    if not works:
         return
-    jobs = Jobs.of(*(np.array([stretch.starts, _end_of_work(stretch, drafts)]) for stretch in stretches))
+    jobs = Jobs.of(*(np.array([work.starts, _end_of_work(work, drafts)]) for work in works))
     times: Floats = jobs.ends - jobs.starts
     if draft.servers is None and times.sum() > least_s:
         if cpu := best_limit(jobs, sharing):
@@ -153,8 +153,8 @@ def _fill_demands(draft: _Draft, drafts: dict[str, _Draft], least_s: float) -> N
             )
         elif limits.slows_under_load(jobs):
             draft.evidence = "It slows under load in a way that no limit explains, so its demands include waiting."
-    for stretch, own in zip(stretches, np.split(times, np.cumsum([len(s.starts) for s in stretches])), strict=False):
-        stretch.step.demand = _demand_of(np.maximum(own, 0), matters=own.sum() > least_s)
+    for work, own in zip(works, np.split(times, np.cumsum([len(work.starts) for work in works])), strict=False):
+        work.step.demand = _demand_of(np.maximum(own, 0), matters=own.sum() > least_s)
 
 
 def _demand_of(times: Floats, matters: bool) -> Demand:
@@ -173,16 +173,16 @@ def _demand_of(times: Floats, matters: bool) -> Demand:
     return Demand.of_values(values, runs)
 
 
-def _end_of_work(stretch: Stretch, drafts: dict[str, _Draft]) -> Floats:
+def _end_of_work(work: WorkTimes, drafts: dict[str, _Draft]) -> Floats:
     """Before a call to a pool, the time in which the pool was full may be waiting and not work."""
-    if not stretch.before or (pool := drafts[task_of(stretch.before)].callers_pool) is None:
-        return stretch.ends
-    times, full_s = stretch.ends - stretch.starts, pool.full_between(stretch.starts, stretch.ends)
-    was_held = pool.full_between(stretch.ends - 0.1 * times, stretch.ends) > 0
+    if not work.before or (pool := drafts[task_of(work.before)].callers_pool) is None:
+        return work.ends
+    times, full_s = work.ends - work.starts, pool.full_between(work.starts, work.ends)
+    was_held = pool.full_between(work.ends - 0.1 * times, work.ends) > 0
     if was_held.all() or not was_held.any():
-        return stretch.ends - full_s * was_held
+        return work.ends - full_s * was_held
     usual = np.resize(times[~was_held], len(times))  # the work itself shows where nothing held it back
-    return stretch.starts + np.where(was_held, np.minimum(usual, times), times)
+    return work.starts + np.where(was_held, np.minimum(usual, times), times)
 
 
 def _fill_calls(draft: _Draft, drafts: dict[str, _Draft]) -> None:

@@ -50,7 +50,7 @@ class Case(NamedTuple):
         return Case(self.since, [item for item in self.items if item.label in labels])
 
 
-class Stretch(NamedTuple):
+class WorkTimes(NamedTuple):
     """The times that one step of work took."""
 
     step: Work
@@ -63,7 +63,7 @@ class Miner:
     """Of one task's entries. It keeps what was seen of each step."""
 
     def __init__(self) -> None:
-        self.stretches: list[Stretch] = []
+        self.works: list[WorkTimes] = []
         self.calls: dict[Call, Items] = {}
         self.fans: list[Fan] = []
         self._negligible_s = 0.0
@@ -186,8 +186,8 @@ class Miner:
         ends = np.maximum(starts, ends)
         if not name and (ends - starts).sum() <= self._negligible_s:
             return []
-        self.stretches.append(stretch := Stretch(Work(Demand(), name), starts, ends, before))
-        return [stretch.step]
+        self.works.append(work := WorkTimes(Work(Demand(), name), starts, ends, before))
+        return [work.step]
 
 
 def _either(ways: list[tuple[int, list[Step]]]) -> list[Step]:
