@@ -207,7 +207,7 @@ def _is_exponential(task: lqn.Task) -> bool:
 
 
 def _mean_wait_s(rate: float, service_s: float, servers: float, sources: float) -> float:
-    """The mean wait in M/M/c, or in M/M/c//N at that throughput. `servers` may have a fraction. It must not be full."""
+    """In M/M/c, or in M/M/c//N at that throughput. `servers` may have a fraction, and must be more than are busy."""
     if (part := servers % 1) > 1e-9:
         load = rate * service_s / servers
         low, high = (
@@ -235,7 +235,7 @@ def _mean_wait_s(rate: float, service_s: float, servers: float, sources: float) 
 
 
 def _product_form(users: int, delay_s: float, stations: Sequence[tuple[float, int]]) -> tuple[float, list[float]]:
-    """Exact throughput, and the mean number at each station, by Buzen's convolution. A station is a demand and c."""
+    """Exact throughput, and the mean number at each station, by Buzen's convolution. Stations: demand, servers."""
     present = np.arange(users + 1)
 
     def convolved(one: Floats, other: Floats) -> Floats:

@@ -51,12 +51,13 @@ def analyse(runs: Runs, request: Request, baseline: Runs | None = None, notes: S
     fits = _all_laws(fit)
     # Under the wrong kind of noise, a few large errors pass for a bend in the curve.
     supported = _supported(_all_laws(fit.rival) if fit.rival and fit.rival.chance > 0.5 else fits)
+    about |= dict(zip(COEFFICIENTS, _coefficients(fit), strict=True))
     peak_load = fit.propagate(Law.peak_load, positive=True)
     goals = {"load": request.loads, "latency": request.latencies, "throughput": request.throughputs}
     asked = [(given, goal, _at(fit, given, goal)) for given in goals for goal in goals[given]]
     unreached = [f"By this law, no load has a {given} of {goal:g}." for given, goal, point in asked if not point]
     return ScaleAnswer(
-        **about | dict(zip(COEFFICIENTS, _coefficients(fit), strict=True)),
+        **about,
         basis="estimated",
         peak_load=peak_load,
         peak_throughput=peak_load and fit.propagate(lambda law: law.throughput(law.peak_load())),
