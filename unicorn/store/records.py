@@ -1,21 +1,20 @@
-"""Reads and writes the rows of an open store."""
+"""The rows of an open store, as plain values."""
 
 from __future__ import annotations
 
 import json
 import sqlite3
-import time
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypeAlias
 
 from unicorn.measure.adapter import Outcome
-from unicorn.query.spec import Query
-from unicorn.store import schema
-from unicorn.store.definition import define
-from unicorn.store.environment import describe_environment
+from unicorn.store.schema import ADDED_COLUMNS, JSON_COLUMNS
 from unicorn.store.trial import Trial
+
+Row: TypeAlias = dict[str, Any]
+
+_AS_IN_TRIAL = ("number", "purpose", "question", "started_at", "duration_s", "host", "revision")
 
 
 class Stop(StrEnum):
@@ -29,62 +28,63 @@ class Stop(StrEnum):
     INTERRUPTED = "interrupted"
 
 
-def _completed(row: sqlite3.Row) -> dict[str, Any]:
-    return schema.ADDED_COLUMNS | dict(row)
+class Database(sqlite3.Connection):
+    def value(self, statement: str, *parameters: object) -> Any:
+        return self.execute(statement, parameters).fetchone()[0]
 
+    def rows(self, table: str, clause: str = "ORDER BY 1") -> list[Row]:
+        """A reader cannot upgrade an older format, so it fills in the later columns."""
+        cursor = self.execute(f"SELECT * FROM {table} {clause}")
+        names = [column[0] for column in cursor.description]
+        added = {name: default for name, (_, default) in ADDED_COLUMNS[table].items()}
+        rows = (added | dict(zip(names, row, strict=True)) for row in cursor)
+        return [row | {name: json.loads(row[name]) for name in JSON_COLUMNS[table]} for row in rows]
 
-def latest_opening(database: sqlite3.Connection) -> dict[str, Any]:
-    return _completed(database.execute("SELECT * FROM openings ORDER BY id DESC LIMIT 1").fetchone())
+    def opening(self) -> Row:
+        """The latest."""
+        return self.rows("openings", "ORDER BY id DESC LIMIT 1")[0]
 
+    def current_rows(self) -> list[Row]:
+        revision = self.opening()["revision"]
+        return [row for row in self.rows("trials") if row["revision"] == revision]
 
-def migrations(database: sqlite3.Connection) -> list[str]:
-    version = database.execute("PRAGMA user_version").fetchone()[0]
-    return [statement for older in range(version, schema.FORMAT) for statement in schema.MIGRATIONS.get(older, ())]
+    def as_trials(self, rows: Iterable[Row]) -> list[Trial]:
+        defaults = self.opening()["defaults"]
+        return [
+            Trial(
+                config={name: row["config"].get(name, default) for name, default in defaults.items()},
+                outcome=Outcome(row["status"], row["readings"], row["detail"], row["units"]),
+                **{name: row[name] for name in _AS_IN_TRIAL},
+            )
+            for row in rows
+        ]
 
-
-def trial_rows(database: sqlite3.Connection) -> list[dict[str, Any]]:
-    return list(map(_completed, database.execute("SELECT * FROM trials ORDER BY number")))
-
-
-def current_rows(database: sqlite3.Connection) -> list[dict[str, Any]]:
-    revision = latest_opening(database)["revision"]
-    return [row for row in trial_rows(database) if row["revision"] == revision]
-
-
-def as_trials(database: sqlite3.Connection, rows: Sequence[dict[str, Any]]) -> list[Trial]:
-    defaults = json.loads(latest_opening(database)["defaults"])
-    return [
-        Trial(
-            number=row["number"],
-            config={name: stored.get(name, default) for name, default in defaults.items()},
-            outcome=Outcome(row["status"], json.loads(row["readings"]), row["detail"], json.loads(row["units"])),
-            purpose=row["purpose"],
-            question=row["question"],
-            started_at=row["started_at"],
-            duration_s=row["duration_s"],
-            host=row["host"],
-            revision=row["revision"],
+    def add_trial(self, trial: Trial) -> None:
+        self.insert(
+            "trials",
+            opening=self.value("SELECT max(id) FROM openings"),
+            config=dict(trial.config),
+            status=trial.outcome.status,
+            readings=dict(trial.outcome.readings),
+            detail=trial.outcome.detail.encode(errors="replace").decode(),  # a message may hold lone surrogates
+            units=dict(trial.outcome.units),
+            **{name: getattr(trial, name) for name in _AS_IN_TRIAL},
         )
-        for row in rows
-        for stored in [json.loads(row["config"])]
-    ]
+
+    def insert(self, table: str, **columns: Any) -> None:
+        places = ", ".join("?" * len(columns))
+        self.execute(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({places})", _encoded(table, columns))
+
+    def update_opening(self, **columns: Any) -> None:
+        assignments = ", ".join(f"{name} = ?" for name in columns)
+        latest = "id = (SELECT max(id) FROM openings)"
+        self.execute(f"UPDATE openings SET {assignments} WHERE {latest}", _encoded("openings", columns))
 
 
-def update_opening(database: sqlite3.Connection, **columns: str | int) -> None:
-    assignments = ", ".join(f"{name} = :{name}" for name in columns)
-    database.execute(f"UPDATE openings SET {assignments} WHERE id = (SELECT max(id) FROM openings)", columns)
+def next_revision(opening: Row, changes: Sequence[str]) -> Row:
+    """The columns that set the trials so far aside."""
+    return {"revision": opening["revision"] + 1, "changes": changes, "stopped": Stop.UNKNOWN}
 
 
-def begin_revision(database: sqlite3.Connection, changes: Sequence[str]) -> None:
-    revision = latest_opening(database)["revision"] + 1
-    update_opening(database, revision=revision, changes=json.dumps(changes), stopped=Stop.UNKNOWN.value)
-
-
-def record_opening(database: sqlite3.Connection, query: Query) -> None:
-    defaults = {name: option.default for name, option in query.space.options.items()}
-    as_json = (query.seed, asdict(query.budget), defaults, define(query), describe_environment())
-    database.execute(
-        "INSERT INTO openings (opened_at, query_text, query_path, seed, budget, defaults, definition, environment) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        (time.time(), query.text, str(query.path.absolute()), *map(json.dumps, as_json)),
-    )
+def _encoded(table: str, columns: Row) -> list[Any]:
+    return [json.dumps(value) if name in JSON_COLUMNS[table] else value for name, value in columns.items()]

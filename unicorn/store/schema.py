@@ -1,11 +1,13 @@
-"""The store's file format. A change here needs a new FORMAT, a migration and a new sample store in the tests."""
+"""The store's file format. A change here needs a new FORMAT, and a new sample store in the tests."""
+
+from collections.abc import Iterator
 
 FILE_NAME = "campaign.sqlite"
 ROWS_FILE = "campaign.parquet"  # in place of trials, where the system is a table
 FORMAT = 3
 APPLICATION_ID = int.from_bytes(b"UNIC")
 
-STATEMENTS = (
+_FIRST_FORMAT = (
     """CREATE TABLE openings (
         id INTEGER PRIMARY KEY,
         opened_at REAL NOT NULL,
@@ -15,11 +17,7 @@ STATEMENTS = (
         budget TEXT NOT NULL,
         defaults TEXT NOT NULL,
         definition TEXT NOT NULL,
-        environment TEXT NOT NULL,
-        revision INTEGER NOT NULL DEFAULT 1,
-        changes TEXT NOT NULL DEFAULT '[]',
-        fingerprint TEXT NOT NULL DEFAULT '{}',
-        stopped TEXT NOT NULL DEFAULT ''
+        environment TEXT NOT NULL
     )""",
     """CREATE TABLE trials (
         number INTEGER PRIMARY KEY,
@@ -31,28 +29,27 @@ STATEMENTS = (
         purpose TEXT NOT NULL,
         question TEXT NOT NULL,
         started_at REAL NOT NULL,
-        duration_s REAL NOT NULL,
-        host TEXT NOT NULL DEFAULT '',
-        units TEXT NOT NULL DEFAULT '{}',
-        revision INTEGER NOT NULL DEFAULT 1
+        duration_s REAL NOT NULL
     )""",
     f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT}",
 )
-
-# From each older format to the next.
-MIGRATIONS = {
-    1: ("ALTER TABLE trials ADD COLUMN host TEXT NOT NULL DEFAULT ''", "PRAGMA user_version = 2"),
-    2: (
-        "ALTER TABLE openings ADD COLUMN revision INTEGER NOT NULL DEFAULT 1",
-        "ALTER TABLE openings ADD COLUMN changes TEXT NOT NULL DEFAULT '[]'",
-        "ALTER TABLE openings ADD COLUMN fingerprint TEXT NOT NULL DEFAULT '{}'",
-        "ALTER TABLE openings ADD COLUMN stopped TEXT NOT NULL DEFAULT ''",
-        "ALTER TABLE trials ADD COLUMN units TEXT NOT NULL DEFAULT '{}'",
-        "ALTER TABLE trials ADD COLUMN revision INTEGER NOT NULL DEFAULT 1",
-        "PRAGMA user_version = 3",
-    ),
+# Each later column, to the format that added it and to its value in older rows.
+ADDED_COLUMNS: dict[str, dict[str, tuple[int, str | int]]] = {
+    "openings": {"revision": (3, 1), "changes": (3, "[]"), "fingerprint": (3, "{}"), "stopped": (3, "")},
+    "trials": {"host": (2, ""), "units": (3, "{}"), "revision": (3, 1)},
+}
+JSON_COLUMNS = {
+    "openings": {"seed", "budget", "defaults", "definition", "environment", "changes", "fingerprint"},
+    "trials": {"config", "readings", "units"},
 }
 
-# A reader cannot migrate, so it gives an older format's rows these.
-ADDED_COLUMNS = {"host": "", "units": "{}", "revision": 1, "changes": "[]", "fingerprint": "{}", "stopped": ""}
+
+def upgrade(format: int) -> Iterator[str]:
+    """The statements that bring a store up to date. An empty file has format 0."""
+    yield from () if format else _FIRST_FORMAT
+    for table, columns in ADDED_COLUMNS.items():
+        for name, (since, default) in columns.items():
+            if since > format:
+                kind = "TEXT" if isinstance(default, str) else "INTEGER"
+                yield f"ALTER TABLE {table} ADD COLUMN {name} {kind} NOT NULL DEFAULT {default!r}"
+    yield f"PRAGMA user_version = {FORMAT}"

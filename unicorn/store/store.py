@@ -7,20 +7,25 @@ import json
 import os
 import shutil
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from unicorn.errors import InputError, MeasurementError
+from unicorn.measure.readings import common_units, comparable
 from unicorn.query.spec import Budget, Query
-from unicorn.store import records, resuming, schema
+from unicorn.store import schema
+from unicorn.store.definition import define
+from unicorn.store.environment import describe_environment
 from unicorn.store.fingerprint import NamedFiles
 from unicorn.store.folder import LOCK_FILE, check_folder, clearing_drafts, create_private, make_private, remove_outputs
-from unicorn.store.records import Stop
-from unicorn.store.trial import VERIFY, Trial, comparable_trials
+from unicorn.store.records import Database, Row, Stop, next_revision
+from unicorn.store.resuming import Resumption, resume
+from unicorn.store.trial import VERIFY, Trial
 
 BUSY_TIMEOUT_S = 30.0
 LOG_INDEX_BYTES = 32 << 10
@@ -32,7 +37,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._path = folder.absolute() / schema.FILE_NAME
-        self._writer: sqlite3.Connection | None = None
+        self._writer: Database | None = None
         self._query: Query | None = None  # of the campaign that is writing
         self._files: NamedFiles | None = None
         self._held = ExitStack()
@@ -44,7 +49,6 @@ class Store:
         try:
             store._lock()
             store._begin(query)
-            store._query = query
         except BaseException:
             store.close()
             raise
@@ -70,47 +74,37 @@ class Store:
         self._held.close()
 
     def comparable(self, trials: Sequence[Trial]) -> list[Trial]:
+        """Readings are stored as printed. What one means can depend on the others of its revision."""
         if not any(t.outcome.units or min(t.outcome.readings.values(), default=0) < 0 for t in trials):
             return list(trials)  # and the query need not be parsed
-        return comparable_trials(self._query or self.query(), trials)
+        query, result = self._query or self.query(), []
+        query = replace(query, units=common_units(query.units, (trial.outcome for trial in trials)))
+        for _, group in groupby(trials, key=lambda trial: trial.revision):
+            own = list(group)
+            for trial, outcome in zip(own, comparable(query, [trial.outcome for trial in own]), strict=True):
+                result.append(trial if outcome is trial.outcome else replace(trial, outcome=outcome))
+        return result
 
     def add(self, trial: Trial) -> None:
         """Commit one trial."""
-        outcome = trial.outcome
         with self._writing(f"trial {trial.number}") as database:
             self._note_writes()
-            database.execute(
-                "INSERT INTO trials VALUES (?, (SELECT max(id) FROM openings), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (
-                    trial.number,
-                    json.dumps(dict(trial.config)),
-                    outcome.status,
-                    json.dumps(dict(outcome.readings)),
-                    outcome.detail.encode(errors="replace").decode(),  # a message may hold lone surrogates
-                    trial.purpose,
-                    trial.question,
-                    trial.started_at,
-                    trial.duration_s,
-                    trial.host,
-                    json.dumps(dict(outcome.units)),
-                    trial.revision,
-                ),
-            )
+            database.add_trial(trial)
 
     def begin_revision(self, changes: Sequence[str]) -> None:
         """From now on, the trials so far are of another system."""
         remove_outputs(self.folder)
         with self._writing("that the system has changed") as database:
-            records.begin_revision(database, changes)
+            database.update_opening(**next_revision(database.opening(), changes))
 
     def record_stop(self, stop: Stop) -> None:
         with self._writing("why the campaign stopped") as database:
-            records.update_opening(database, stopped=stop.value)
+            database.update_opening(stopped=stop)
 
     def trials(self) -> list[Trial]:
         """Every trial of every revision in order, each with exactly the options of the latest query."""
         with self._reading() as database:
-            trials = records.as_trials(database, records.trial_rows(database))
+            trials = database.as_trials(database.rows("trials"))
         return self.comparable(trials)
 
     def current_trials(self) -> list[Trial]:
@@ -119,58 +113,54 @@ class Store:
         The runs that verify count only where they left the budget room, and that resume went on to use it.
         """
         with self._reading() as database:
-            budgets = dict(database.execute("SELECT id, budget FROM openings").fetchall())
-            counted: list[dict[str, Any]] = []
-            for opening, group in groupby(records.current_rows(database), key=lambda row: row["opening"]):
+            budgets = {opening["id"]: opening["budget"]["trials"] for opening in database.rows("openings")}
+            counted: list[Row] = []
+            for opening, group in groupby(database.current_rows(), key=lambda row: row["opening"]):
                 rows = list(group)
                 own = [row for row in rows if row["purpose"] != VERIFY]
-                left_room = len(counted) + len(rows) - len(own) < json.loads(budgets[opening])["trials"]
+                left_room = len(counted) + len(rows) - len(own) < budgets[opening]
                 counted += rows if own and left_room else own
-            trials = records.as_trials(database, counted)
+            trials = database.as_trials(counted)
         return self.comparable(trials)
 
     def revision(self) -> int:
-        with self._reading() as database:
-            return int(records.latest_opening(database)["revision"])
+        return int(self._opening()["revision"])
 
     def about_revision(self) -> str:
         """For the user: what set the earlier trials aside, if anything did."""
         with self._reading() as database:
-            opening = records.latest_opening(database)
-            if opening["revision"] == 1:
+            if (opening := database.opening())["revision"] == 1:
                 return ""
-            (last,) = database.execute(
-                "SELECT max(number) FROM trials WHERE revision < ?", [opening["revision"]]
-            ).fetchone()
-            return (
-                f"The system has changed: {'; '.join(json.loads(opening['changes']))}. The campaign began afresh. "
-                f"Trials up to number {last} stay in the store and the export, and no answer rests on them."
-            )
+            last = database.value("SELECT max(number) FROM trials WHERE revision < ?", opening["revision"])
+        return (
+            f"The system has changed: {'; '.join(opening['changes'])}. The campaign began afresh. "
+            f"Trials up to number {last} stay in the store and the export, and no answer rests on them."
+        )
 
     def stop(self) -> Stop:
         """A query that was settled stays so until its text or the system changes."""
-        with self._reading() as database:
-            return Stop(records.latest_opening(database)["stopped"])
+        return Stop(self._opening()["stopped"])
 
     def query(self) -> Query:
         """The latest query, with the seed and the budget that it really ran under."""
         from unicorn.query.loader import parse_query  # slow to import, and a campaign has its query already
 
-        with self._reading() as database:
-            opening = records.latest_opening(database)
-            seed, budget = json.loads(opening["seed"]), Budget(**json.loads(opening["budget"]))
-        return replace(parse_query(opening["query_text"], Path(opening["query_path"])), seed=seed, budget=budget)
+        opening = self._opening()
+        query = parse_query(opening["query_text"], Path(opening["query_path"]))
+        return replace(query, seed=opening["seed"], budget=Budget(**opening["budget"]))
 
     def environment(self) -> dict[str, str]:
         """The machine that ran the latest trial, or that opened the campaign if there is none."""
         with self._reading() as database:
-            row = database.execute(
-                "SELECT environment FROM trials JOIN openings ON opening = id ORDER BY number DESC LIMIT 1"
-            ).fetchone()
-            return dict(json.loads((row or records.latest_opening(database))["environment"]))
+            ran = database.rows("openings", "WHERE id = (SELECT max(opening) FROM trials)")
+            return dict((ran[0] if ran else database.opening())["environment"])
+
+    def _opening(self) -> Row:
+        with self._reading() as database:
+            return database.opening()
 
     @contextmanager
-    def _writing(self, what: str) -> Iterator[sqlite3.Connection]:
+    def _writing(self, what: str) -> Iterator[Database]:
         if self._writer is None:
             raise ValueError("This store is not open for writing.")
         try:
@@ -183,7 +173,7 @@ class Store:
 
     def _note_writes(self) -> None:
         if self._writer and self._files and self._files.note_writes():
-            records.update_opening(self._writer, fingerprint=json.dumps(self._files.fingerprint))
+            self._writer.update_opening(fingerprint=self._files.fingerprint)
 
     def _lock(self) -> None:
         """A folder that is refused gains no file."""
@@ -208,7 +198,7 @@ class Store:
             return False
         try:
             with closing(self._connect("immutable=1" if self._is_frozen() else "mode=rw")) as database:
-                return self._holds_campaign(database)
+                return self._format(database) > 0
         except sqlite3.Error as error:
             raise self._unusable(error) from error
 
@@ -216,55 +206,51 @@ class Store:
         files = NamedFiles(query)
         try:
             database = self._held.enter_context(closing(self._connect("mode=rwc")))
-            earlier = records.latest_opening(database) if self._holds_campaign(database) else None
-            held_table = earlier is not None and "table" in json.loads(earlier["definition"])
-            if earlier:
-                resuming.check_same_kind(self.folder, database, query, held_table=held_table)
-            changes = resuming.check_resumable(self.folder, database, query, files) if earlier else []
-            make_private(self.folder, *[schema.ROWS_FILE] * held_table)
-            if changes:
+            resumed = (
+                resume(self.folder, database, query, files) if (format := self._format(database)) else Resumption()
+            )
+            make_private(self.folder, *[schema.ROWS_FILE] * resumed.held_table)
+            if resumed.has_changed:
                 remove_outputs(self.folder)
             # A commit is one append to the log, with no fsync to disturb the next measurement.
             database.execute("PRAGMA journal_mode = WAL")
             database.execute("PRAGMA synchronous = NORMAL")
             self._held.callback(_fold_log_into_file, database)
             with database:
-                database.execute("BEGIN IMMEDIATE")
-                for statement in records.migrations(database) if earlier else schema.STATEMENTS:
+                for statement in ("BEGIN IMMEDIATE", *schema.upgrade(format)):
                     database.execute(statement)
-                if earlier and resuming.is_repair(database, query):
-                    database.execute("DELETE FROM trials WHERE revision = ?", [earlier["revision"]])
-                records.record_opening(database, query)
-                if earlier:
-                    resuming.carry_over(database, earlier, query)
-                    if not changes:
-                        files.carry_over(json.loads(earlier["fingerprint"]))
-                    elif records.current_rows(database):
-                        records.begin_revision(database, changes)
-                records.update_opening(database, fingerprint=json.dumps(files.fingerprint))
-        except sqlite3.Error as error:
-            if error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+                database.execute("DELETE FROM trials WHERE revision = ?", [resumed.repaired_revision])
+                database.insert(
+                    "openings",
+                    opened_at=time.time(),
+                    query_text=query.text,
+                    query_path=str(query.path.absolute()),
+                    seed=query.seed,
+                    budget=asdict(query.budget),
+                    defaults={name: option.default for name, option in query.space.options.items()},
+                    definition=define(query),
+                    environment=describe_environment(),
+                    fingerprint=files.fingerprint,
+                    **resumed.columns,
+                )
+        except (sqlite3.Error, json.JSONDecodeError) as error:
+            if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
                 raise MeasurementError(f"Cannot write {self._path}: {error}. Is the disk full?") from error
             raise self._unusable(error) from error
-        except json.JSONDecodeError as error:
-            raise self._unusable(error) from error
-        self._writer, self._files = database, files
+        self._writer, self._query, self._files = database, query, files
 
     @contextmanager
-    def _reading(self) -> Iterator[sqlite3.Connection]:
-        no_campaign = InputError(
-            f"There is no campaign in {self.folder}. Start one with `unicorn run QUERY --out DIR`."
-        )
+    def _reading(self) -> Iterator[Database]:
         try:
-            if not self._path.is_file():
-                raise no_campaign
-            with closing(self._connect("immutable=1" if self._is_frozen() else "mode=ro")) as database:
-                database.execute("BEGIN")
-                if not self._holds_campaign(database):
-                    raise no_campaign
-                yield database
+            if self._path.is_file():
+                with closing(self._connect("immutable=1" if self._is_frozen() else "mode=ro")) as database:
+                    database.execute("BEGIN")
+                    if self._format(database):
+                        yield database
+                        return
         except (sqlite3.Error, json.JSONDecodeError, OSError) as error:
             raise self._unusable(error) from error
+        raise InputError(f"There is no campaign in {self.folder}. Start one with `unicorn run QUERY --out DIR`.")
 
     def _is_frozen(self) -> bool:
         """SQLite may want to index its log even to read. Where it cannot, and the log is empty, the file is whole."""
@@ -276,28 +262,27 @@ class Store:
         except FileNotFoundError:
             return True
 
-    def _connect(self, parameters: str) -> sqlite3.Connection:
+    def _connect(self, parameters: str) -> Database:
         uri = f"{self._path.as_uri()}?{parameters}"
-        database = sqlite3.connect(uri, uri=True, timeout=BUSY_TIMEOUT_S, isolation_level=None)
-        database.row_factory = sqlite3.Row
-        return database
+        return sqlite3.connect(uri, uri=True, timeout=BUSY_TIMEOUT_S, isolation_level=None, factory=Database)
 
-    def _holds_campaign(self, database: sqlite3.Connection) -> bool:
-        if database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0] == 0:
-            return False
-        if database.execute("PRAGMA application_id").fetchone()[0] != schema.APPLICATION_ID:
+    def _format(self, database: Database) -> int:
+        """0 where the file is still empty."""
+        if not database.value("SELECT count(*) FROM sqlite_master"):
+            return 0
+        if database.value("PRAGMA application_id") != schema.APPLICATION_ID:
             raise InputError(f"{self._path} is a database of another program, not a campaign.")
-        if (version := database.execute("PRAGMA user_version").fetchone()[0]) > schema.FORMAT:
+        if (format := int(database.value("PRAGMA user_version"))) > schema.FORMAT:
             raise InputError(
-                f"{self._path} has format {version}, and this Unicorn reads up to {schema.FORMAT}. Upgrade Unicorn."
+                f"{self._path} has format {format}, and this Unicorn reads up to {schema.FORMAT}. Upgrade Unicorn."
             )
-        return True
+        return format
 
     def _unusable(self, error: Exception) -> InputError:
         return InputError(f"{self._path} is damaged or cannot be opened: {error}.")
 
 
-def _fold_log_into_file(database: sqlite3.Connection) -> None:
+def _fold_log_into_file(database: Database) -> None:
     """Leave one self-contained file. With a reader at work or a full disk the log stays, which loses nothing."""
     with suppress(sqlite3.Error):
         database.execute("PRAGMA busy_timeout = 0")
