@@ -5,7 +5,7 @@ from comparison.writing import compared, compared_texts, google, hyperfine, outc
 from rich.console import Console
 
 import unicorn
-from unicorn.comparison.renaming import renamed_commands
+from unicorn.comparison.pairing import renamed_commands
 from unicorn.report.comparison import comparison_summary
 
 COLUMNS = {"options": ["bench"], "minimize": ["time"]}

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
 from unicorn.comparison.differences import Samples
-from unicorn.comparison.failures import judge_failures
 from unicorn.comparison.findings import Change, Comparison, Incidents, Shift, Verdict
+from unicorn.comparison.incidents import Tally, judge_failures
 from unicorn.comparison.judging import Gate, judge
-from unicorn.comparison.pairing import Pairing, cover_alike, pair_up, values_of
+from unicorn.comparison.pairing import Pairing, pair_up
 from unicorn.comparison.pooling import Columns, changed_mechanisms, estimate, pool, shared_events
 from unicorn.comparison.sides import Side, read_sides
 from unicorn.query.hints import quoted
@@ -23,12 +23,12 @@ MODELLED = "The two share few configurations, so a model of all their runs compa
 
 def compare_runs(paths: Sequence[Path], columns: Columns, tolerance: float) -> Comparison:
     first, second, objectives = read_sides(paths, columns.options, columns.objectives or {})
-    return compare_sides(first, second, objectives, tolerance)
-
-
-def compare_sides(first: Side, second: Side, objectives: Mapping[str, str], tolerance: float) -> Comparison:
     sides, pairing = (first, second), pair_up(first, second)
-    failures = judge_failures(first, second, pairing)
+    failures = judge_failures(
+        [(pair.settings, Tally.of(first.failed[pair.first], second.failed[pair.second])) for pair in pairing.pairs],
+        Tally.of(first.failed, second.failed),
+        has_strayed=pairing.is_sampled and bool(pairing.only_second),
+    )
     # A count that never moves, such as that of allocations, raises no false alarm, and needs no share of them.
     share = 1 / max(sum(_varies(first, second, pairing, name) for name in objectives), 1)
     gates = {name: Gate(1 if way == "minimize" else -1, tolerance, share) for name, way in objectives.items()}
@@ -97,7 +97,7 @@ def _measured(first: Side, second: Side, pairing: Pairing, name: str, gate: Gate
 
 def _needs_model(second: Side, pairing: Pairing) -> bool:
     covered = sum((~second.failed[pair.second]).sum() for pair in pairing.pairs)
-    return pairing.is_sampled and covered < COVERAGE * (~second.failed).sum() and cover_alike(*values_of(pairing))
+    return pairing.is_sampled and covered < COVERAGE * (~second.failed).sum() and pairing.covers_alike()
 
 
 def _estimated(measured: Shift, verdict: Verdict, overall: Change) -> Shift:

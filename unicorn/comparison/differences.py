@@ -139,18 +139,17 @@ def differences(pairs: Sequence[Samples], sign: int, others: Sequence[Floats] = 
     usual = _usual_variance([pair.variance for pair in repeats if pair.variance.size])
     step = _least_step(repeats) if steady_freedom and not is_exact else 0.0
     variances = [_moderated(pair, usual, step, is_exact=is_exact) for pair in pairs]
-    scatter = _Scatter.of(pairs) if None in variances else None
-    found = []
-    for pair, variance, session in zip(pairs, variances, _session_variances(pairs, variances), strict=True):
+    found = _unrepeated(pairs)
+    sessions = _session_variances(pairs, variances)
+    for place, (pair, variance, session) in enumerate(zip(pairs, variances, sessions, strict=True)):
         if variance is None:
-            found.append(_unrepeated(pair, scatter))
             continue
         shift = min(session.size, 2 * max(variance.size, SESSION_NOISE**2)) if variance.size else 0.0
         within = max(variance.size * pair.weight, min(2 * variance.size / SESSION_RUNS, SESSION_NOISE**2))
         total = _sum([Variance(within, variance.freedom), session._replace(size=shift)])
         level = Level(pair.centre, math.sqrt(total.size), total.freedom)
         is_copy = np.array_equal(np.sort(pair.first), np.sort(pair.second))
-        found.append(Difference(level, level, True, is_copy, pair.interference(sign)))
+        found[place] = Difference(level, level, True, is_copy, pair.interference(sign))
     return found
 
 
@@ -265,42 +264,25 @@ def _session_variances(pairs: Sequence[Samples], variances: Sequence[Variance | 
     return list(map(Variance, sizes.tolist(), freedom.tolist()))
 
 
-class _Scatter(NamedTuple):
-    """The differences that lie together, as most do where few configurations have changed."""
-
-    middle: float
-    reach: float
-    members: int
-    squares: float  # about the middle
-
-    @classmethod
-    def of(cls, pairs: Sequence[Samples]) -> _Scatter | None:
-        centres = np.array([pair.centre for pair in pairs if pair.first.any()])
-        if len(centres) < LEAST_SPREAD_PAIRS:
-            return None
-        deviations = np.abs(centres - np.median(centres))
-        reach = max(NEAR_MEDIAN_DEVIATIONS * float(np.median(deviations)), LEAST_UNSEEN_NOISE)
-        near = deviations[deviations <= reach]
-        return cls(float(np.median(centres)), reach, len(near), float((near**2).sum()))
-
-    def without(self, centre: float) -> Variance:
-        """The variance of a difference, going by the others."""
-        deviation = abs(centre - self.middle)
-        is_near = deviation <= self.reach
-        freedom = self.members - 1 - is_near
-        return Variance(max(self.squares - is_near * deviation**2, 0.0) / freedom, freedom)
-
-
-def _unrepeated(pair: Samples, scatter: _Scatter | None) -> Difference:
-    if scatter is None:
-        supposed = Level(pair.centre, SUPPOSED_NOISE * math.sqrt(pair.weight), SUPPOSED_FREEDOM)
-        return Difference(supposed, supposed, is_repeated=False, is_blind=True)
-    variance = scatter.without(pair.centre)
+def _unrepeated(pairs: Sequence[Samples]) -> list[Difference]:
+    """Where no repeat shows the noise, the other differences do: most lie together if few have changed."""
+    centres, counts = np.array([pair.centre for pair in pairs]), np.array([pair.first.any() for pair in pairs])
+    if counts.sum() < LEAST_SPREAD_PAIRS:
+        supposed = (Level(pair.centre, SUPPOSED_NOISE * math.sqrt(pair.weight), SUPPOSED_FREEDOM) for pair in pairs)
+        return [Difference(level, level, is_repeated=False, is_blind=True) for level in supposed]
+    deviations = np.abs(centres - np.median(centres[counts]))
+    is_near = deviations <= max(NEAR_MEDIAN_DEVIATIONS * float(np.median(deviations[counts])), LEAST_UNSEEN_NOISE)
+    squares = is_near * deviations**2
+    freedoms = (is_near & counts).sum() - 1 - is_near
+    errors = np.sqrt(np.maximum(squares[counts].sum() - squares, 0) / freedoms)
     # One benchmark may be far noisier than the rest, and the rest may have changed for real.
-    noise = min(max(math.sqrt(variance.size / 2), LEAST_UNSEEN_NOISE), MOST_UNSEEN_NOISE)
-    return Difference(
-        Level(pair.centre, math.sqrt(variance.size), variance.freedom),
-        Level(pair.centre, noise * math.sqrt(pair.weight), UNSEEN_FREEDOM),
-        is_repeated=False,
-        is_blind=True,
-    )
+    noises = np.clip(errors / math.sqrt(2), LEAST_UNSEEN_NOISE, MOST_UNSEEN_NOISE)
+    return [
+        Difference(
+            Level(pair.centre, error, freedom),
+            Level(pair.centre, noise * math.sqrt(pair.weight), UNSEEN_FREEDOM),
+            is_repeated=False,
+            is_blind=True,
+        )
+        for pair, error, freedom, noise in zip(pairs, errors.tolist(), freedoms.tolist(), noises.tolist(), strict=True)
+    ]

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from unicorn.comparison.differences import Difference, Samples, differences, gap_of, mean_difference
 from unicorn.comparison.findings import Change, Shift, Verdict
-from unicorn.comparison.stalls import Stalls, find_stalls
+from unicorn.comparison.incidents import find_stalls
 from unicorn.data.arrays import Floats
 from unicorn.model.noise import Level
 from unicorn.results import Basis
@@ -27,27 +27,20 @@ _LARGEST_EXPONENT = 50
 
 @dataclass(frozen=True)
 class Gate:
-    """The tests that a difference has to pass."""
+    """The test that a difference has to pass: one of `count` that together have `share` of the error rates."""
 
     sign: int  # 1 where more is worse
     tolerance: float
-    share: float  # of the error rates, since other objectives are tested too
-
-    def margin(self, *, is_ratio: bool) -> float:
-        """The tolerance, as a difference."""
-        if not is_ratio:
-            return self.tolerance
-        return math.log1p(self.tolerance) if self.sign > 0 else -math.log(max(1 - self.tolerance, math.ulp(0)))
-
-
-@dataclass(frozen=True)
-class _Test:
-    """One of `count` tests of a kind, which together have `share` of the error rates."""
-
-    sign: int
-    margin: float
     share: float
     count: int = 1
+    is_ratio: bool = True
+
+    @property
+    def margin(self) -> float:
+        """The tolerance, as a difference."""
+        if not self.is_ratio:
+            return self.tolerance
+        return math.log1p(self.tolerance) if self.sign > 0 else -math.log(max(1 - self.tolerance, math.ulp(0)))
 
     def exceeds(self, centre: float) -> bool:
         return self.sign * centre > self.margin + 1e-12
@@ -80,6 +73,10 @@ class _Test:
             return "same" if is_repaid else "unknown"
         return "same" if self.passes(mean) or (are_stalls_ordinary and self.passes(steady)) else "unknown"
 
+    def overall_verdict(self, mean: Difference, steady: Difference, *, are_stalls_ordinary: bool = True) -> Verdict:
+        verdict = self.verdict(mean, steady, are_stalls_ordinary=are_stalls_ordinary)
+        return "better" if verdict == "same" and self.is_worse(mean.own.signed(-1)) else verdict
+
 
 def judge(
     name: str, gate: Gate, pairs: Sequence[tuple[Mapping[str, str], Samples]], others: Sequence[Floats] | None = None
@@ -101,7 +98,7 @@ def judge(
     listed: dict[Verdict, list[Change]] = {"worse": [], "unknown": []}
     stalling = []
     for (settings, pair), own, mean, calm in zip(pairs, stalls, means, steady, strict=True):
-        test = _Test(gate.sign, gate.margin(is_ratio=pair.is_ratio), share, len(pairs))
+        test = replace(gate, share=share, count=len(pairs), is_ratio=pair.is_ratio)
         verdict = test.verdict(mean, calm, are_stalls_ordinary=own.are_ordinary)
         stalls_more = test.exceeds(pair.centre) and own.chance < FALSE_ALARMS * gate.share
         if stalls_more or test.is_worse(gap_of(pair)):
@@ -114,7 +111,16 @@ def judge(
             if own.tally.has_risen:
                 stalling.append(own.tally.finding(settings, is_sure=stalls_more))
 
-    verdict, overall = _overall(name, gate, share, samples, stalls, means, steady)
+    # The mean of the ratios or, if no configuration has one, of the differences.
+    test = replace(gate, share=share, is_ratio=any(pair.is_ratio for pair in samples))
+    counted = [place for place, pair in enumerate(samples) if pair.is_ratio == test.is_ratio]
+    sizes = np.array([1.0 if test.is_ratio else samples[place].size for place in counted])
+    freedom = sum(samples[place].variance.freedom for place in counted)
+    mean, calm = (
+        mean_difference([found[place] for place in counted], sizes / sizes.sum(), freedom) for found in (means, steady)
+    )
+    verdict = test.overall_verdict(mean, calm, are_stalls_ordinary=all(own.are_ordinary for own in stalls))
+    overall = change_of(name, mean.cautious, None if test.is_ratio else float(sizes.mean()))
     if listed["worse"] or (listed["unknown"] and verdict != "worse"):
         verdict = "worse" if listed["worse"] else "unknown"
     worse, unknown = (
@@ -124,42 +130,8 @@ def judge(
     return Shift(objective=name, verdict=verdict, overall=overall, worse=worse, unknown=unknown, stalls=tuple(stalling))
 
 
-def verdict_on(gate: Gate, level: Level, *, is_ratio: bool) -> Verdict:
-    """Of a model's estimate."""
-    found = Difference(level, level, is_repeated=True)
-    return _verdict_on_mean(_Test(gate.sign, gate.margin(is_ratio=is_ratio), gate.share / 2), found, found, True)
-
-
 def change_of(name: str, level: Level, size: float | None, basis: Basis = "measured") -> Change:
     """`size` is what the difference is relative to; None for the logarithm of a ratio."""
     numbers = np.array([level.centre, *level.bounds()])
     value, low, high = (np.expm1(np.minimum(numbers, _LARGEST_EXPONENT)) if size is None else numbers * size).tolist()
     return Change(reading=name, value=value, interval=(low, high), relative=size is None, basis=basis)
-
-
-def _overall(
-    name: str,
-    gate: Gate,
-    share: float,
-    samples: Sequence[Samples],
-    stalls: Sequence[Stalls],
-    means: Sequence[Difference],
-    steady: Sequence[Difference],
-) -> tuple[Verdict, Change]:
-    """The mean of the ratios or, if no configuration has one, of the differences."""
-    is_ratio = any(pair.is_ratio for pair in samples)
-    counted = [place for place, pair in enumerate(samples) if pair.is_ratio == is_ratio]
-    sizes = np.array([1.0 if is_ratio else samples[place].size for place in counted])
-    freedom = sum(samples[place].variance.freedom for place in counted)
-    mean, calm = (
-        mean_difference([found[place] for place in counted], sizes / sizes.sum(), freedom) for found in (means, steady)
-    )
-    test = _Test(gate.sign, gate.margin(is_ratio=is_ratio), share)
-    verdict = _verdict_on_mean(test, mean, calm, all(own.are_ordinary for own in stalls))
-    return verdict, change_of(name, mean.cautious, None if is_ratio else float(sizes.mean()))
-
-
-def _verdict_on_mean(test: _Test, mean: Difference, steady: Difference, are_stalls_ordinary: bool) -> Verdict:
-    verdict = test.verdict(mean, steady, are_stalls_ordinary=are_stalls_ordinary)
-    is_better = _Test(-test.sign, test.margin, test.share).is_worse(mean.own)
-    return "better" if verdict == "same" and is_better else verdict

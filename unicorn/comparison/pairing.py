@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from unicorn.comparison.renaming import renamed_commands
 from unicorn.comparison.sides import Settings, Side
 from unicorn.data.arrays import Indices
 from unicorn.data.tables.spellings import truth_of, usual_spellings
@@ -20,6 +20,8 @@ from unicorn.query.units import dimension_of, scaled, units_like
 
 COMMANDS = ("command", "cmd")  # options whose values are command lines
 LEAST_SAMPLED = 8  # configurations a side, for a table to count as a sample
+_PROGRAM_FOLDER = re.compile(r"^\S*[/\\]")
+_PARTS = re.compile(r"[^\W_]+(?:\.\d+)*|\S")  # a version, such as 3.12, is one part
 
 
 class Pair(NamedTuple):
@@ -38,6 +40,10 @@ class Pairing:
     renamed: Mapping[str, str]
     is_sampled: bool  # the sides are samples of one system's configurations, and no lists of benchmarks
     missing: Sequence[Settings]  # A's configurations or, of a sample, values that B lacks
+
+    def covers_alike(self) -> bool:
+        shared = [tuple(pair.settings.items()) for pair in self.pairs]
+        return _cover_alike(_values([*shared, *self.only_first]), _values([*shared, *self.only_second]))
 
 
 def pair_up(first: Side, second: Side) -> Pairing:
@@ -77,12 +83,12 @@ def pair_up(first: Side, second: Side) -> Pairing:
     second_values = _values(respelled)
     is_sampled = first.offered is not None or second.offered is not None
     if not first.is_suite and min(len(only_first), len(only_second)) > max(len(pairs), LEAST_SAMPLED - 1):
-        is_sampled |= not _lacking(first_values, second_values) and cover_alike(first_values, second_values)
+        is_sampled |= not _lacking(first_values, second_values) and _cover_alike(first_values, second_values)
     missing = _lacking(first_values, second_values, second, defaults) if is_sampled else list(only_first)
     return Pairing(pairs, only_first, only_second, dict(sorted(renamed.items())), is_sampled, missing)
 
 
-def cover_alike(first: Mapping[str, Sequence[str]], second: Mapping[str, Sequence[str]]) -> bool:
+def _cover_alike(first: Mapping[str, Sequence[str]], second: Mapping[str, Sequence[str]]) -> bool:
     """Whether the sides' values overlap for every option, so that a model can tell the side's effect from theirs."""
 
     def overlap(one: Sequence[str], other: Sequence[str]) -> bool:
@@ -92,12 +98,6 @@ def cover_alike(first: Mapping[str, Sequence[str]], second: Mapping[str, Sequenc
         return any(min(own) <= np.median(others) <= max(own) for own, others in (numbers, numbers[::-1]))
 
     return first.keys() == second.keys() and all(overlap(first[name], second[name]) for name in first)
-
-
-def values_of(pairing: Pairing) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
-    """Each side's values of each option."""
-    shared = [tuple(pair.settings.items()) for pair in pairing.pairs]
-    return _values([*shared, *pairing.only_first]), _values([*shared, *pairing.only_second])
 
 
 def _are_programs(name: str, values: Mapping[str, Sequence[str]]) -> bool:
@@ -133,16 +133,56 @@ def _lacking(
     return lacking
 
 
+def renamed_commands(first: Collection[str], second: Collection[str]) -> dict[str, str]:
+    """From A's spelling to B's, where the partner is beyond doubt, as `./new/app -j 2` is that of `./old/app -j 2`.
+
+    What tells one side's commands apart is never taken for a new name, so `app decode` is not paired with `app verify`
+    while `app encode` stands beside them.
+    """
+    if len(first) == len(second) == 1:
+        (old,), (new,) = first, second
+        return {old: new} if old != new and _are_alike(old.split(), new.split()) else {}
+    readings = [_matches(*({text: _PROGRAM_FOLDER.sub("", text) for text in side} for side in (first, second)))]
+    if set(first).isdisjoint(second):
+        for split in (str.split, _PARTS.findall):
+            readings.append(_matches(_masked(first, second, split), _masked(second, first, split)))
+    return max(readings, key=len)
+
+
+def _are_alike(old: list[str], new: list[str]) -> bool:
+    """The same arguments, or half of the words in common."""
+    return old[1:] == new[1:] or 2 * (Counter(old) & Counter(new)).total() >= max(len(old), len(new))
+
+
+def _masked(
+    commands: Collection[str], others: Collection[str], split: Callable[[str], list[str]]
+) -> dict[str, Hashable]:
+    """Each command with a blank for the words that name its side: all its commands have them, and no other does."""
+    words = {command: split(command) for command in commands}
+    own = set.intersection(*map(set, words.values())) if words else set()
+    own -= {word for other in others for word in split(other)}
+    return {
+        command: tuple(None if word in own else word for word in parts)
+        for command, parts in words.items()
+        if not own.issuperset(parts)
+    }
+
+
+def _matches(first: Mapping[str, Hashable], second: Mapping[str, Hashable]) -> dict[str, str]:
+    """Each text, to another that has its key, where one text of each side has that key."""
+    first_uses, second_uses = Counter(first.values()), Counter(second.values())
+    partners = {key: text for text, key in second.items() if first_uses[key] == second_uses[key] == 1}
+    return {text: partners[key] for text, key in first.items() if partners.get(key, text) != text}
+
+
 def _same_values(texts: Sequence[str], known: Sequence[str]) -> dict[str, str]:
     """From a text to the known one that it means, as 1.0 means 1, yes true, and 1024 KiB 1 MiB."""
     unknown, unused = set(texts) - set(known), set(known) - set(texts)
     if not unknown or not unused:
         return {}
     usual = usual_spellings(dict.fromkeys([*known, *texts], 1))
-    meanings = {text: _meaning(text, usual[text]) for text in usual}
-    uses = [Counter(meanings[text] for text in side) for side in (texts, known)]
-    partners = {meanings[text]: text for text in unused if uses[0][meanings[text]] == uses[1][meanings[text]] == 1}
-    return {text: partners[meanings[text]] for text in unknown if meanings[text] in partners}
+    matches = _matches(*({text: _meaning(text, usual[text]) for text in side} for side in (texts, known)))
+    return {text: partner for text, partner in matches.items() if text in unknown and partner in unused}
 
 
 def _meaning(text: str, usual: str) -> Hashable:

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
+from unicorn.comparison.differences import Difference
 from unicorn.comparison.findings import Change, Verdict
-from unicorn.comparison.judging import Gate, change_of, verdict_on
+from unicorn.comparison.judging import Gate, change_of
 from unicorn.comparison.pairing import Pairing
 from unicorn.comparison.sides import SIDE, Side, query_of
 from unicorn.data.arrays import Indices
@@ -82,7 +83,8 @@ def estimate(evidence: Evidence, name: str, gate: Gate) -> tuple[Verdict, Change
     level = Level(
         level.centre + second.mean() - first.mean(), max(level.error, error), min(len(first), len(second)) - 1
     )
-    return verdict_on(gate, level, is_ratio=size is None), change_of(name, level, size, "estimated")
+    found, test = Difference(level, level, is_repeated=True), replace(gate, share=gate.share / 2, is_ratio=size is None)
+    return test.overall_verdict(found, found), change_of(name, level, size, "estimated")
 
 
 def changed_mechanisms(evidence: Evidence) -> Iterator[Change]:
