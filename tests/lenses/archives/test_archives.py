@@ -71,12 +71,13 @@ def test_work_that_outlives_its_parent_counts_in_its_phase_and_format_1_verifies
             edit(lambda job: job["operations"]["task"]["parents"].__setitem__(0, 999)),
             "refers to something that is missing",
         ),
+        ("values.json", edit(lambda job: job["operations"]["job"]["parents"].__setitem__(0, 1)), "in a cycle"),
         ("logs/0.log", lambda log: log.replace(b'"Timestamp": 3300', b'"Timestamp": 3301'), "`app_end.time`"),
         ("logs/0.log", lambda log: log.replace(b'"Attempt": 0', b'"Attempt":  0'), "logs/0.log was changed"),
         ("manifest.json", lambda text: text.replace(b'"host": "', b'"host": "x'), "manifest.json was changed"),
         ("manifest.json", lambda text: text.replace(b"count(task)", b"count(task) + 1"), "count(task) + 1"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_any_change_fails_verification_by_name(tmp_path, member, change, named):
     rewrite(path := archived(tmp_path, spark_log(JOBS)), member, change)

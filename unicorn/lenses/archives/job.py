@@ -13,6 +13,7 @@ from pydantic import BaseModel, model_validator
 
 ROOT = 0
 NO_PARENT = -1
+DEEPEST = 200  # operations within operations
 # Beside the tree of operations stand two kinds of group, under names that no model can take.
 WORKER, PHASE = "(worker)", "(phase)"
 TEXT = "text"  # the unit of a value that is no number
@@ -173,6 +174,11 @@ class Job(BaseModel):
                 is_text = table.meanings[name].unit == TEXT and not is_time
                 if not set(map(type, column)) <= ({str, type(None)} if is_text else {int, float, type(None)}):
                     raise ValueError(f"a {kind}'s {name} has the wrong type")
+        below_root = set(in_tree) - {ROOT}
+        for _ in range(DEEPEST):
+            below_root = {self.parents[number] for number in below_root} - {ROOT}
+        if below_root:
+            raise ValueError("its operations go in a cycle, or are nested too deep")
         return self
 
 

@@ -10,11 +10,10 @@ from typing import Any, TypeAlias
 
 from unicorn.errors import InputError
 from unicorn.lenses.archives.functions import text
-from unicorn.lenses.archives.job import NO_PARENT, ROOT
+from unicorn.lenses.archives.job import DEEPEST, NO_PARENT, ROOT
 
 Times: TypeAlias = list[Any]  # for every operation: a number, or None
 
-DEEPEST = 200  # operations within operations
 MOST_OVERHANG = 0.02  # of its duration, by which an operation may lie outside another and still count as inside
 _MOST_OPEN = 1000  # operations that are tried as one's parent
 _NEIGHBOURS = 8
