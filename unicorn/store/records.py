@@ -36,7 +36,7 @@ class Database(sqlite3.Connection):
         """A reader cannot upgrade an older format, so it fills in the later columns."""
         cursor = self.execute(f"SELECT * FROM {table} {clause}")
         names = [column[0] for column in cursor.description]
-        added = {name: default for name, (_, default) in ADDED_COLUMNS[table].items()}
+        added: Row = {name: default for name, (_, default) in ADDED_COLUMNS[table].items()}
         rows = (added | dict(zip(names, row, strict=True)) for row in cursor)
         return [row | {name: json.loads(row[name]) for name in JSON_COLUMNS[table]} for row in rows]
 
