@@ -230,6 +230,11 @@ class LoadPoint(Record):
     residual: float
     efficiency: float
 
+    @property
+    def margin(self) -> float:
+        """Half the width of the throughput's interval; zero where that is unknown."""
+        return 1.96 * (self.stderr or 0)
+
 
 class OperatingPoint(Record):
     """What a scalability law predicts."""
@@ -271,18 +276,20 @@ class ScaleAnswer(BaseAnswer):
     changes: tuple[CoefficientChange, ...] = ()  # against a baseline
 
 
+def _form_of(answer: object) -> str:
+    """A question may choose any `kind`, so it is the headline that marks a general answer."""
+    is_general = "headline" in answer if isinstance(answer, dict) else isinstance(answer, GeneralAnswer)
+    return "general" if is_general else "specific"
+
+
 SpecificAnswer: TypeAlias = (
     ScaleAnswer | WhyAnswer | FixAnswer | OptimumAnswer | RankAnswer | EffectAnswer | WhatIfAnswer | FailuresAnswer
 )
 Answer: TypeAlias = SpecificAnswer | GeneralAnswer
 _StoredAnswer: TypeAlias = Annotated[
     Annotated[SpecificAnswer, Field(discriminator="kind"), Tag("specific")] | Annotated[GeneralAnswer, Tag("general")],
-    Discriminator(lambda one: "general" if "headline" in _fields_of(one) else "specific"),
+    Discriminator(_form_of),
 ]
-
-
-def _fields_of(answer: object) -> dict[str, Any]:
-    return answer if isinstance(answer, dict) else getattr(answer, "__dict__", {})
 
 
 class Node(Record):

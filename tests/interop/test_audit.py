@@ -12,7 +12,7 @@ from interop.logs import CONFOUNDED, FRONT_DOOR, TRUE_EFFECT, effect, graph, log
 import unicorn
 from unicorn.interop.falsification import MOST_TESTS
 from unicorn.interop.graphs import to_dag
-from unicorn.interop.second_opinion import Route, estimate, identify
+from unicorn.interop.second_opinion import Contrast, Route, estimate, identify
 from unicorn.report.audit import audit_summary
 from unicorn.results import Cause, Estimate, RankAnswer, RootCause, Side, WhyAnswer
 
@@ -100,9 +100,8 @@ def test_a_gap_that_dowhys_straight_line_explains_is_shown_but_does_not_fail(tmp
 def test_the_placebo_of_a_float_treatment_is_a_permutation():
     """dowhy's default is all zeros, whose estimate is exactly zero whatever the data."""
     frame = log(100)
-    opinion = estimate(
-        Route("back-door", ()), frame["load"].to_numpy(), frame["latency"].to_numpy(), np.empty((100, 0)), 0, 0
-    )
+    contrast = Contrast(frame["load"].to_numpy(), frame["latency"].to_numpy(), np.empty((100, 0)))
+    opinion = estimate(Route("back-door", ()), contrast, 0)
     placebo = opinion.refutations[0]
     assert 1e-6 < abs(placebo.value) < 0.2 * opinion.value
     assert not placebo.refuted

@@ -58,7 +58,8 @@ def test_dowhy_sees_a_hidden_cause_as_unobserved(tmp_path):
 
 def test_graphml_reads_back():
     for original in (HOSTILE, graph(BOW)):
-        network, expected = nx.parse_graphml(as_graphml(original)), unicorn.to_networkx(original)
+        network, expected = nx.parse_graphml(as_graphml(original), force_multigraph=True), unicorn.to_networkx(original)
+        assert len({key for *_, key in network.edges(keys=True)}) == len(original.edges)
         assert list(network.nodes(data=True)) == list(expected.nodes(data=True))
         assert list(network.edges(data=True)) == list(expected.edges(data=True))
 

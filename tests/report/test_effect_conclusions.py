@@ -1,7 +1,7 @@
 import pytest
 from report.samples import FIX, GRAPH, changed
 
-from unicorn.report.blocks import Formula
+from unicorn.report.blocks import Formulas
 from unicorn.report.conclusions import conclusion
 from unicorn.report.notation import Notation
 from unicorn.results import EffectAnswer, Estimate, WhatIfAnswer
@@ -62,5 +62,5 @@ def test_the_headline_says_what_was_found(answer, found, words):
 
 
 def test_an_effect_shows_its_estimand_and_a_refusal_its_experiment():
-    assert said(EFFECT).blocks == (Formula("Estimand", EFFECT.estimand),)
+    assert said(EFFECT).blocks == (Formulas("Estimand", [EFFECT.estimand]),)
     assert said(REFUSED).detail == "Run trials."

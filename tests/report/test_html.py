@@ -12,8 +12,7 @@ from report.samples import ENVIRONMENT, FRONT, QUERY, RANK, RESULT, TRIALS, chan
 from unicorn.data.dataset import Dataset
 from unicorn.measure.adapter import Outcome
 from unicorn.query.space import Choice, Range, Space
-from unicorn.questions.exhibits.gathering import Exhibits
-from unicorn.questions.exhibits.history import records
+from unicorn.questions.exhibits.gathering import Exhibits, records
 from unicorn.report.html import render_html
 from unicorn.results import Graph
 from unicorn.store.trial import Trial

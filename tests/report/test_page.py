@@ -6,12 +6,12 @@ import pytest
 from jinja2 import ChoiceLoader, DictLoader
 
 from unicorn.report import page as shell
-from unicorn.report.charts import Axis, Chart, HeatMap, Line, Points, Rule, Spans
-from unicorn.report.tables import Numbers, Table, Words
+from unicorn.report.charts import Axis, Chart, HeatMap, Line, Points, Rule
+from unicorn.report.trial_table import numbers, words
 
 HOSTILE = "</script><b>&lt;%{x}"
 BODY = """{% from "parts.html.jinja" import chart, table %}
-{% for one in charts %}{{ chart(one) }}{% endfor %}{% if rows %}{{ table(rows) }}{% endif %}"""
+{% for one in charts %}{{ chart(one) }}{% endfor %}{% if rows %}{{ table("Runs", rows, rows_a_page=3) }}{% endif %}"""
 CHARTS = (
     Chart(
         HOSTILE,
@@ -24,18 +24,13 @@ CHARTS = (
             Rule("peak", x=3),
         ),
     ),
-    Chart("Timeline", Axis("time", "s"), Axis(labels=[HOSTILE, "b"]), (Spans("load", [0, 2], [2, 8], [0, 1]),)),
-    Chart("Heat", Axis("time"), Axis(labels=["a", "b"]), (HeatMap("slowdown", [0, 1], [0, 1], [[1, 2], [3, 4]]),)),
+    Chart("Heat", Axis("time"), Axis(labels=[HOSTILE, "b"]), (HeatMap("slowdown", [0, 1], [0, 1], [[1, 2], [3, 4]]),)),
 )
-ROWS = Table(
-    "Runs",
-    (
-        Numbers("run", range(1, 6), exact=True),
-        Numbers("latency", [0.03, 0.0101, math.nan, 0.2, 0.009], "s"),
-        Words("size", ["large", "small", HOSTILE, "small", "medium"], order=["small", "medium", "large"]),
-    ),
-    rows_a_page=3,
-)
+ROWS = [
+    numbers("run", range(1, 6), exact=True),
+    numbers("latency", [0.03, 0.0101, math.nan, 0.2, 0.009], "s"),
+    words("size", ["large", "small", HOSTILE, "small", "medium"], order=["small", "medium", "large"]),
+]
 
 
 @pytest.fixture
@@ -47,17 +42,16 @@ def rendered(monkeypatch):
 
 def test_charts_are_to_scale_keep_words_as_text_and_follow_the_page(open_page, rendered):
     page = open_page(rendered(CHARTS))
-    curve, timeline, heat = page.locator(".plot").all()
+    curve, heat = page.locator(".plot").all()
     first, second, third = (point.bounding_box() for point in curve.locator(".scatterlayer .point").all())
     for side in "xy":
         assert (third[side] - second[side]) / (second[side] - first[side]) == pytest.approx(2, rel=0.02)
     assert curve.locator(".ytitle").text_content() == "latency (ms)"
-    short, long = (span.bounding_box() for span in timeline.locator(".point path").all())
-    assert long["width"] / short["width"] == pytest.approx(3, rel=0.02)
-    assert (long["x"], long["y"] > short["y"]) == (pytest.approx(short["x"] + short["width"], abs=2), True)
+    upper, lower = heat.locator("g.ytick").all()
+    assert upper.bounding_box()["y"] < lower.bounding_box()["y"]
     assert heat.locator(".hm image").count() == 1
 
-    labels = [curve.locator(".xtitle"), curve.locator(".legendtext").first, timeline.locator(".ytick").first]
+    labels = [curve.locator(".xtitle"), curve.locator(".legendtext").first, upper]
     assert [page.title(), *(label.text_content() for label in labels)] == [HOSTILE] * 4
     page.mouse.move(second["x"] + 3, second["y"] + 3)
     assert HOSTILE in curve.locator(".hovertext").text_content()
@@ -89,6 +83,6 @@ def test_a_table_sorts_filters_and_pages_by_keyboard(open_page, rendered):
     assert (column(2), page.inner_text("output")) == (["9", ""], "4 to 5 of 5")
     page.get_by_role("button", name="size").click()
     assert column(3) == ["small", "small", "medium"]
-    for words, runs in {"SMA": "42", "latency > 10, size != small": "1", "latency<10": "5", "tiny": ""}.items():
-        page.get_by_role("searchbox").fill(words)
+    for typed, runs in {"SMA": "42", "latency > 10, size != small": "1", "latency<10": "5", "tiny": ""}.items():
+        page.get_by_role("searchbox").fill(typed)
         assert column(1) == list(runs)

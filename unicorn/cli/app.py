@@ -9,26 +9,7 @@ from typing import Annotated
 import typer
 
 from unicorn.cli import streams
-from unicorn.cli.commands import (
-    apply,
-    archive,
-    ask,
-    audit,
-    check,
-    compare,
-    demo,
-    export,
-    graph,
-    init,
-    lqn,
-    report,
-    run,
-    scale,
-    schema,
-    systems,
-    tune,
-    variance,
-)
+from unicorn.cli.commands import archive, compare, export, init, lqn, queries, results, scale, tune, variance
 from unicorn.cli.status import Status
 from unicorn.errors import InputError, UnicornError
 
@@ -40,17 +21,17 @@ app = typer.Typer(
 )
 app.command()(tune.tune)
 app.command()(init.init)
-app.command()(run.run)
-app.command()(ask.ask)
-app.command()(report.report)
-app.command()(apply.apply)
+app.command()(queries.run)
+app.command()(results.ask)
+app.command()(results.report)
+app.command()(results.apply)
 app.command()(compare.compare)
-app.command()(check.check)
-app.command()(schema.schema)
+app.command()(queries.check)
+app.command()(queries.schema)
 app.command()(export.export)
-app.command()(graph.graph)
-app.command()(audit.audit)
-app.command()(systems.systems)
+app.command()(results.graph)
+app.command()(results.audit)
+app.command()(queries.systems)
 app.command()(scale.scale)
 app.add_typer(lqn.app, name="lqn")
 app.add_typer(archive.app, name="archive")
@@ -58,7 +39,7 @@ app.command(context_settings=variance.WRAPPING)(variance.watch)
 app.command()(variance.sensors)
 app.command(context_settings=variance.WRAPPING)(variance.locks)
 app.command()(variance.place)
-app.command()(demo.demo)
+app.command()(queries.demo)
 
 
 def _print_version(wanted: bool) -> None:

@@ -11,7 +11,7 @@ import typer
 
 from unicorn import api
 from unicorn.cli import streams
-from unicorn.cli.progress import leave_closed_terminal, showing_progress
+from unicorn.cli.progress import showing_progress
 from unicorn.cli.status import Status
 from unicorn.errors import Interrupted
 from unicorn.measure.signals import Terminated
@@ -47,7 +47,7 @@ def measure_and_answer(
                 query_file, out, trials=trials, seed=seed, workers=workers, scheduler=scheduler, on_progress=on_progress
             )
     except (KeyboardInterrupt, Terminated) as interrupt:
-        leave_closed_terminal()
+        streams.leave_closed_terminal()
         if isinstance(interrupt, Interrupted | Terminated) and interrupt.result is not None:
             _show(interrupt.result, query, out)
         flags = {"--out": out, "--trials": trials, "--seed": seed, "--workers": workers, "--scheduler": scheduler}
@@ -57,7 +57,7 @@ def measure_and_answer(
         if isinstance(interrupt, Terminated):
             raise
         raise typer.Exit(Status.INTERRUPTED) from None
-    leave_closed_terminal()
+    streams.leave_closed_terminal()
     _show(result, query, out)
 
 

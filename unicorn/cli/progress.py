@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import errno
 import logging
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,7 +20,7 @@ from unicorn.store.trial import UNFINISHED, VERIFY
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        leave_closed_terminal()
+        streams.leave_closed_terminal()
         streams.tell(record.getMessage(), "yellow")
 
 
@@ -43,17 +41,7 @@ def showing_progress(notation: Notation) -> Iterator[Callable[[Progress], None]]
         try:
             yield _Narrator(notation, lambda line: spinner.update(text=plain(line)))
         finally:
-            leave_closed_terminal()
-
-
-def leave_closed_terminal() -> None:
-    """Every write to a terminal that has hung up fails, which must not end a campaign or change its status."""
-    for descriptor in (1, 2):
-        try:
-            os.write(descriptor, b"")
-        except OSError as error:
-            if error.errno == errno.EIO:
-                os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+            streams.leave_closed_terminal()
 
 
 class _Narrator:
@@ -67,7 +55,7 @@ class _Narrator:
         self._first: tuple[int, float] | None = None  # the first trial seen, and when it ended
 
     def __call__(self, progress: Progress) -> None:
-        leave_closed_terminal()
+        streams.leave_closed_terminal()
         if progress.purpose == VERIFY:
             return
         if progress.question and progress.question != self._question:

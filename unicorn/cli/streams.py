@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import json
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, TextIO
+from typing import TextIO
 
 from pydantic import BaseModel
 from rich.console import Console, RenderableType
@@ -23,7 +24,7 @@ from unicorn.report.text import conclusion_summary, plain
 class _Console(Console):
     def on_broken_pipe(self) -> None:
         """A reader that has left, as `head` does, must not end a campaign or change its status."""
-        _discard(self.file)
+        _discard(self.file.fileno())
 
 
 _stdout = _Console()
@@ -41,9 +42,13 @@ def say(line: str) -> None:
         _stdout.print(plain(line), soft_wrap=True)
 
 
-def dump(tree: object) -> None:
+def write(text: str) -> None:
     with output() as stream:
-        stream.write(json.dumps(Mask(has_settings=True).tree(tree), indent=2) + "\n")
+        stream.write(text)
+
+
+def dump(tree: object) -> None:
+    write(json.dumps(Mask(has_settings=True).tree(tree), indent=2) + "\n")
 
 
 def answer(record: BaseModel, said: Conclusion, as_json: bool) -> None:
@@ -74,7 +79,7 @@ def output() -> Iterator[TextIO]:
         yield sys.stdout
         sys.stdout.flush()
     except OSError as error:
-        _discard(sys.stdout)
+        _discard(sys.stdout.fileno())
         if not isinstance(error, BrokenPipeError):
             raise UnicornError(f"cannot write the output: {error.strerror}") from error
 
@@ -84,8 +89,18 @@ def escape_what_cannot_be_encoded() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def _discard(stream: IO[str]) -> None:
+def leave_closed_terminal() -> None:
+    """Every write to a terminal that has hung up fails, which must not end a campaign or change its status."""
+    for descriptor in (1, 2):
+        try:
+            os.write(descriptor, b"")
+        except OSError as error:
+            if error.errno == errno.EIO:
+                _discard(descriptor)
+
+
+def _discard(descriptor: int) -> None:
     """Python flushes the stream again as it exits, and would print that failure."""
     null = os.open(os.devnull, os.O_WRONLY)
-    os.dup2(null, stream.fileno())
+    os.dup2(null, descriptor)
     os.close(null)

@@ -1,24 +1,25 @@
-"""Sets a result's answers beside dowhy's, and judges each gap."""
+"""What each answer claims about one variable's effect on another, set beside dowhy's estimate, with each gap judged."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 import networkx as nx
 import pandas as pd
 
 from unicorn.data.dataset import Dataset
-from unicorn.interop.claims import Claim, claims_of
-from unicorn.interop.contrasts import contrast_of
 from unicorn.interop.falsification import falsify
 from unicorn.interop.findings import Agreement, Audit, EffectCheck, Opinion
 from unicorn.interop.frames import has_words, to_frame
 from unicorn.interop.graphs import to_dag
-from unicorn.interop.second_opinion import Route, estimate, identify
+from unicorn.interop.second_opinion import Route, contrast_of, estimate, identify
 from unicorn.query.space import Value
-from unicorn.query.spec import Query
-from unicorn.results import Interval, Result
+from unicorn.query.spec import Query, TableSystem
+from unicorn.results import Answer, EffectAnswer, FixAnswer, Interval, OptimumAnswer, RankAnswer, Result, WhyAnswer
 
+TOP_CAUSES = 3
 NEGLIGIBLE = 0.05  # a gap, as a share of the larger estimate
 EXPLICABLE = 0.5  # the largest such gap that is put down to a named assumption of dowhy's model
 SLIGHT = 0.15  # and to the interactions that even its flexible model lacks
@@ -26,13 +27,62 @@ SLIGHT = 0.15  # and to the interactions that even its flexible model lacks
 Judgement = tuple[Agreement, str]
 
 
+@dataclass(frozen=True)
+class Claim:
+    question: str
+    cause: str
+    outcome: str
+    start: Value | None  # None: all the other values
+    end: Value | None  # None where the answer names no values, since it found no effect to give
+    value: float | None = None
+    interval: Interval | None = None
+    sign: Literal[-1, 1] | None = None
+    is_local: bool = False  # about two configurations, and not about the average run
+
+
 def audit_result(result: Result, dataset: Dataset) -> Audit:
     query, frame, dag = dataset.query, to_frame(dataset), to_dag(result.graph)
-    claims = (claim for answer in result.answers for claim in claims_of(answer, query))
+    claims = (claim for answer in result.answers for claim in _claims(answer, query))
     return Audit(
         effects=tuple(_check(claim, query, frame, dag) for claim in claims),
         graph=falsify(result.graph, dataset, frame, query.entropy % 2**32),
     )
+
+
+def _claims(answer: Answer, query: Query) -> Iterator[Claim]:
+    match answer:
+        case EffectAnswer(kind="effect", cause=str(cause)):
+            start, end = answer.levels or (None, None)
+            yield Claim(answer.question, cause, answer.outcome, start, end, answer.value, answer.interval)
+        case RankAnswer():
+            # An average causal effect is a mean of absolute changes. What has a sign is that `best` is better.
+            better = _better(answer.objective, query)
+            for ranked in answer.causes[:TOP_CAUSES]:
+                yield Claim(answer.question, ranked.option, answer.objective, None, ranked.best, sign=better)
+        case WhyAnswer() | FixAnswer() | OptimumAnswer():
+            yield from _root_causes(answer, query)
+
+
+def _root_causes(answer: WhyAnswer | FixAnswer | OptimumAnswer, query: Query) -> Iterator[Claim]:
+    first, second = (answer.at, answer.versus) if isinstance(answer, WhyAnswer) else (answer.before, answer.after)
+    objective, readings = answer.objective, (first.readings, second.readings)
+    # The sides' own readings come last: in a table they are raw means, which confounding can reverse.
+    if isinstance(answer, WhyAnswer) and answer.difference:
+        change = -answer.difference.value
+    elif not isinstance(answer, WhyAnswer) and isinstance(query.system, TableSystem) and objective in query.objectives:
+        change = _better(objective, query)
+    elif all(objective in side for side in readings):
+        change = readings[1][objective].value - readings[0][objective].value
+    else:
+        return
+    for cause in answer.root_causes[:TOP_CAUSES]:
+        start, end = first.configuration[cause.option], second.configuration[cause.option]
+        sign: Literal[-1, 1] = 1 if cause.share * change > 0 else -1
+        yield Claim(answer.question, cause.option, objective, start, end, sign=sign, is_local=True)
+
+
+def _better(objective: str, query: Query) -> Literal[-1, 1]:
+    return -1 if query.objectives[objective] == "minimize" else 1
 
 
 def _check(claim: Claim, query: Query, frame: pd.DataFrame, dag: nx.DiGraph) -> EffectCheck:
@@ -63,24 +113,22 @@ def _second_opinion(
     if not nx.has_path(dag, cause, outcome):  # dowhy would answer zero without a look at the data
         dag = nx.compose(dag, nx.DiGraph([(cause, outcome)]))
     route = identify(dag, cause, outcome)
-    if claim.is_unidentified:
+    if claim.value is None and claim.sign is None:
         return None, _judge_refusal(route, dag)
     if route is None:
-        return None, (
-            "unchecked",
-            "dowhy has no estimator for this effect: no adjustment and no single front-door mediator identifies it.",
-        )
+        why = "no adjustment and no single front-door mediator identifies it"
+        return None, ("unchecked", f"dowhy has no estimator for this effect: {why}.")
 
     def level(value: Value) -> str | float:
         return _spelled(value, cause, query) if has_words(frame[cause]) or isinstance(value, str) else float(value)
 
     seed, contrast = query.entropy % 2**32, None
     if claim.end is not None and not has_words(frame[outcome]):
-        levels = (None if claim.start is None else level(claim.start), level(claim.end))
-        contrast = contrast_of(claim, levels, route, frame, seed)
+        start = None if claim.start is None else level(claim.start)
+        contrast = contrast_of(frame, cause, outcome, start, level(claim.end), route, seed)
     if contrast is None:
         return None, ("unchecked", f"Too few rows have these values of {cause} for dowhy's regression.")
-    opinion = estimate(route, contrast.treatment, contrast.outcome, contrast.terms, contrast.modifiers, seed)
+    opinion = estimate(route, contrast, seed)
     if claim.value is None:
         return opinion, _judge_sign(claim, opinion, contrast.assumptions)
     return opinion, _judge_value(claim.value, claim.interval or (claim.value,) * 2, opinion, contrast.assumptions)

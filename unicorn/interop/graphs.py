@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from unicorn.errors import InputError
+from unicorn.interop.silence import silenced
 from unicorn.results import Graph, Role
 
 if TYPE_CHECKING:
@@ -58,8 +59,6 @@ def to_pgmpy(graph: Graph) -> DAG:
 
     pgmpy's own ADMG cannot be copied, and refuses an arrow beside a bidirected edge.
     """
-    from unicorn.interop.silence import silenced
-
     dag = to_dag(graph)
     with silenced():
         from pgmpy.base import DAG

@@ -1,4 +1,4 @@
-"""Every call into dowhy: silent, seeded, on one core, and around its known traps."""
+"""An effect as a regression, and every call into dowhy: silent, seeded, on one core, and around its known traps."""
 
 from __future__ import annotations
 
@@ -16,9 +16,15 @@ from threadpoolctl import threadpool_limits
 
 from unicorn.data.arrays import Floats
 from unicorn.interop.findings import Opinion, Refutation, Refuter
+from unicorn.interop.frames import has_words, indicators
 from unicorn.interop.graphs import hidden_causes
 from unicorn.interop.silence import silenced
 
+MOST_ROWS = 10_000
+FEWEST_AT_A_LEVEL = 5
+ROWS_A_TERM = 10  # at the rarer level, for a curved model with interactions
+MOST_FLEXIBLE_TERMS = 40
+KNOTS = (0.1, 0.35, 0.65, 0.9)
 BOOTSTRAPS = 50  # enough for a standard error, though not for percentiles
 MARGIN_95 = 2.01  # in standard errors: Student's t for so many
 REFUTER_RUNS = 10
@@ -38,6 +44,15 @@ class Route:
     through: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Contrast:
+    treatment: Floats  # 0 at the value that the cause starts from, and 1 at its end
+    outcome: Floats
+    terms: Floats  # the mediator, or columns that describe the covariates
+    modifiers: int = 0  # how many of the first terms may change the effect
+    assumptions: tuple[str, ...] = ()  # each completes "dowhy …"
+
+
 @contextmanager
 def _contained(seed: int = 0) -> Iterator[None]:
     """dowhy draws from the global generators, so they are seeded here and put back afterwards."""
@@ -46,7 +61,7 @@ def _contained(seed: int = 0) -> Iterator[None]:
         with silenced():
             import dowhy  # noqa: F401  # first, so that the limit reaches the thread pools that it loads
 
-            np.random.seed(seed % 2**32)  # noqa: NPY002
+            np.random.seed(seed)  # noqa: NPY002
             with threadpool_limits(1):
                 yield
     finally:
@@ -85,14 +100,77 @@ def identify(dag: nx.DiGraph, cause: str, outcome: str) -> Route | None:
     return None
 
 
-def estimate(route: Route, treatment: Floats, outcome: Floats, terms: Floats, modifiers: int, seed: int) -> Opinion:
-    """The effect of `treatment` going from 0 to 1.
+def contrast_of(
+    frame: pd.DataFrame, cause: str, outcome: str, start: str | float | None, end: str | float, route: Route, seed: int
+) -> Contrast | None:
+    """As flexible as the rows allow; None where they are too few. A `start` of None is all the other values."""
+    rows = frame[[cause, outcome, *route.through]].dropna()
+    at_end = rows[cause] == end
+    at_start = ~at_end if start is None else rows[cause] == start
+    assumptions = []
+    fewest_rows = 2 * (FEWEST_AT_A_LEVEL + sum(_plain(rows[name]).shape[1] for name in route.through))
+    has_levels = min(at_start.sum(), at_end.sum()) >= FEWEST_AT_A_LEVEL and (at_start | at_end).sum() >= fewest_rows
+    if has_levels:
+        treatment = at_end[at_start | at_end].astype(float)
+        if len(treatment) < len(rows) and route.through:
+            assumptions.append("sees only the rows at these two values")
+    elif len(rows) >= fewest_rows and (line := _straight_line(rows[cause], start, end)) is not None:
+        treatment = line
+        assumptions.append(f"fits a straight line through all values of {cause}")
+    else:
+        return None
+    treatment = treatment.sample(min(len(treatment), MOST_ROWS), random_state=seed)
+    rows = rows.loc[treatment.index]
+    covariates = [rows[name] for name in route.through]
+    terms, modifiers = _stacked([_plain(column) for column in covariates], len(rows)), 0
+    if route.method == "front-door":
+        assumptions.append("takes both steps of the front door as linear")
+        if terms.shape[1] != 1:
+            return None
+    elif covariates:
+        bends = _stacked([_bends(column) for column in covariates], len(rows))
+        rarer = min(treatment.sum(), len(rows) - treatment.sum()) if has_levels else len(rows) / 2
+        if 2 * terms.shape[1] + bends.shape[1] <= min(MOST_FLEXIBLE_TERMS, rarer / ROWS_A_TERM):
+            # Bends do not modify the effect: in the tails, where one level is rare, they would fit noise.
+            terms, modifiers = np.hstack([terms, bends]), terms.shape[1]
+        else:
+            assumptions.append("takes the covariates' effects as linear and additive")
+    return Contrast(treatment.to_numpy(), rows[outcome].to_numpy(), terms, modifiers, tuple(assumptions))
 
-    `terms` are the mediator, or columns that describe the covariates; the first `modifiers` may change the effect.
-    """
+
+def _straight_line(cause: pd.Series, start: str | float | None, end: str | float) -> pd.Series | None:
+    if has_words(cause) or cause.nunique() < 3:
+        return None
+    start = cause.mean() if start is None else start
+    return None if start == end else (cause - start) / (float(end) - float(start))
+
+
+def _plain(column: pd.Series) -> Floats:
+    return indicators(column) if has_words(column) else column.to_numpy(float)[:, None]
+
+
+def _bends(column: pd.Series) -> Floats:
+    """Beside the column itself, these make a broken line that bends at its quantiles."""
+    if has_words(column):
+        return np.empty((len(column), 0))
+    values = column.to_numpy(float)[:, None]
+    knots = np.unique(np.quantile(values, KNOTS, method="nearest"))
+    bends: Floats = np.maximum(values - knots[(values.min() < knots) & (knots < values.max())], 0)
+    return bends
+
+
+def _stacked(blocks: list[Floats], rows: int) -> Floats:
+    """Standardised, since bytes beside seconds would defeat least squares."""
+    terms = np.hstack([np.empty((rows, 0)), *blocks])
+    terms = terms[:, np.ptp(terms, axis=0) > 0]
+    standard: Floats = (terms - terms.mean(axis=0)) / terms.std(axis=0)
+    return standard
+
+
+def estimate(route: Route, contrast: Contrast, seed: int) -> Opinion:
     # Names of our own: dowhy reads some, such as `placebo`, as its own columns, and hands all to sympy.
-    names = [f"z{column}" for column in range(terms.shape[1])]
-    frame = pd.DataFrame(terms, columns=names).assign(x=treatment, y=outcome)
+    names = [f"z{column}" for column in range(contrast.terms.shape[1])]
+    frame = pd.DataFrame(contrast.terms, columns=names).assign(x=contrast.treatment, y=contrast.outcome)
     if route.method == "back-door":
         method, arrows = "backdoor.linear_regression", [("x", "y"), *((z, end) for z in names for end in "xy")]
     else:
@@ -104,9 +182,8 @@ def estimate(route: Route, treatment: Floats, outcome: Floats, terms: Floats, mo
         estimand = model.identify_effect(method_name="maximal-adjustment", proceed_when_unidentifiable=True)
         if route.method == "back-door":
             estimand.set_backdoor_variables(names, "backdoor")  # the same, in an order that no hash seed changes
-        found = model.estimate_effect(
-            estimand, method, effect_modifiers=names[:modifiers], method_params={"need_conditional_estimates": False}
-        )
+        modifiers, settings = names[: contrast.modifiers], {"need_conditional_estimates": False}
+        found = model.estimate_effect(estimand, method, effect_modifiers=modifiers, method_params=settings)
         value, error = float(found.value), float(found.get_standard_error("bootstrap", num_simulations=BOOTSTRAPS))
         # The other refuters never reach the two stages of a front-door estimate, so a placebo would always refute it.
         refuters = [name for name in _REFUTERS if route.method == "back-door" or name == "data subset"]

@@ -25,8 +25,7 @@ def audit_summary(audit: Audit, graph: Graph) -> Text:
 
 def _effect(check: EffectCheck, notation: Notation) -> Iterator[Text]:
     def figure(value: float, interval: Interval | None) -> str:
-        written = notation.figure(check.outcome, value, interval or (value, value))
-        return f"{written.value} ({written.interval})"
+        return str(notation.figure(check.outcome, value, interval or (value, value)))
 
     ours = {None: "cannot be identified", 1: "raises it", -1: "lowers it"}[check.sign]
     yield plain(check.question, "bold cyan")

@@ -1,17 +1,19 @@
-"""What a conclusion is made of. The words are final here; text and HTML only arrange them.
+"""The one description of an answer: a headline and titled blocks of rows. The words are final here.
 
-Each block has a function in `text.py` and a template, `templates/blocks/<template>.html.jinja`.
+`text.py`, `markdown.py` and `templates/blocks/<class>.html.jinja` only arrange each kind of block.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from typing import Generic, TypeAlias, TypeVar
 
 from unicorn.report.charts import Chart
 from unicorn.report.notation import Figure
-from unicorn.results import Estimate, Interval, Paths
+from unicorn.results import BaseAnswer, Estimate, Interval, Paths
+
+Row = TypeVar("Row")
 
 
 @dataclass(frozen=True)
@@ -19,13 +21,6 @@ class Change:
     option: str
     old: str
     new: str
-
-
-@dataclass(frozen=True)
-class Diff:
-    template: ClassVar[str] = "diff"
-    title: str
-    changes: tuple[Change, ...]
 
 
 @dataclass(frozen=True)
@@ -42,13 +37,6 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Readings:
-    template: ClassVar[str] = "readings"
-    title: str
-    rows: tuple[Reading, ...]
-
-
-@dataclass(frozen=True)
 class Contribution:
     """One option's share or effect."""
 
@@ -61,52 +49,39 @@ class Contribution:
 
 
 @dataclass(frozen=True)
-class Causes:
-    template: ClassVar[str] = "causes"
-    title: str
-    rows: tuple[Contribution, ...]
-    whole: float = 0.0  # a value that the bars' axis must reach
-
-
-@dataclass(frozen=True)
-class Settings:
-    template: ClassVar[str] = "settings"
-    title: str
-    values: tuple[tuple[str, str], ...]
-
-
-@dataclass(frozen=True)
-class Formula:
-    template: ClassVar[str] = "formula"
-    title: str
-    text: str
-
-
-@dataclass(frozen=True)
 class Member:
     """One configuration on a front."""
 
-    estimates: tuple[Estimate, ...]  # one for each of the front's readings
-    figures: tuple[Figure, ...]  # the same, as written
+    estimates: Sequence[Estimate]  # one for each of the front's readings
+    figures: Sequence[Figure]  # the same, as written
     runs: int
-    differences: tuple[tuple[str, str], ...]  # its settings, where they are not the chosen member's
-    chosen: bool
+    differences: Sequence[tuple[str, str]]  # its settings that are not the compromise's; none for the compromise
 
 
 @dataclass(frozen=True)
-class Front:
-    template: ClassVar[str] = "front"
+class _Block(Generic[Row]):
     title: str
-    readings: tuple[str, ...]
-    members: tuple[Member, ...]
-    start: Member | None  # for comparison; None where it has no readings
+    rows: Sequence[Row]
 
 
-@dataclass(frozen=True)
-class Statements:
-    template: ClassVar[str] = "statements"
-    title: str
-    rows: tuple[tuple[str, str], ...]  # a subject, and what is said of it
+class Diff(_Block[Change]): ...
+
+
+class Readings(_Block[Reading]): ...
+
+
+class Settings(_Block[tuple[str, str]]): ...
+
+
+class Formulas(_Block[str]): ...
+
+
+class Plots(_Block[Chart]):
+    """Shown only on a page."""
+
+
+class Statements(_Block[tuple[str, str]]):
+    """Subjects, and what is said of each."""
 
     @classmethod
     def first(cls, title: str, rows: Sequence[tuple[str, str]], most: int) -> Statements:
@@ -114,15 +89,18 @@ class Statements:
 
 
 @dataclass(frozen=True)
-class Plots:
-    """Shown only on a page."""
-
-    template: ClassVar[str] = "plots"
-    title: str
-    charts: tuple[Chart, ...]
+class Causes(_Block[Contribution]):
+    whole: float = 0.0  # a value that the bars' axis must reach
 
 
-Block: TypeAlias = Plots | Diff | Readings | Causes | Settings | Formula | Front | Statements
+@dataclass(frozen=True)
+class Front(_Block[Member]):
+    readings: Sequence[str]
+    start: Member | None  # for comparison; None where it has no readings
+
+
+TextBlock: TypeAlias = Diff | Readings | Causes | Settings | Formulas | Front | Statements
+Block: TypeAlias = TextBlock | Plots
 
 
 @dataclass(frozen=True)
@@ -133,3 +111,12 @@ class Conclusion:
     detail: str = ""
     blocks: tuple[Block, ...] = ()
     caveats: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, answer: BaseAnswer, found: bool, headline: str, detail: str = "", *blocks: Block) -> Conclusion:
+        """A block with no rows is left out."""
+        return cls(answer.question, found, headline, detail, tuple(b for b in blocks if b.rows), answer.caveats)
+
+    @property
+    def text_blocks(self) -> Iterable[TextBlock]:
+        return (block for block in self.blocks if not isinstance(block, Plots))

@@ -21,7 +21,6 @@ Numbers: TypeAlias = Iterable[float]  # that can be read more than once: a list,
 Tone: TypeAlias = Literal["accent", "good", "bad", "caution", "muted", "reference", "ink", "second", "third"]
 Json: TypeAlias = dict[str, Any]
 
-SERIES_TONES: tuple[Tone, ...] = ("accent", "caution", "second", "third", "good", "bad", "muted")
 LOGARITHMIC_FROM = 20.0  # the ratio of the largest value to the smallest
 _LONGEST_TITLE = 40
 _LONGEST_LABEL = 24
@@ -48,7 +47,7 @@ class Line:
     low: Numbers | None = None  # with `high`, a band around the line
     high: Numbers | None = None
     tone: Tone = "accent"
-    style: Literal["solid", "dashed", "steps", "dots"] = "solid"  # dots: solid, with a dot at each value
+    style: Literal["solid", "dashed", "steps"] = "solid"
 
 
 @dataclass(frozen=True)
@@ -63,18 +62,6 @@ class Points:
     tone: Tone = "accent"
     symbol: Literal["circle", "circle-open", "diamond", "x"] = "circle"
     notes: Sequence[str] = ()  # one for each point, shown under the pointer
-
-
-@dataclass(frozen=True)
-class Spans:
-    """Horizontal bars, as in a timeline."""
-
-    name: str
-    starts: Numbers
-    ends: Numbers
-    y: Numbers
-    tone: Tone = "accent"
-    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -97,7 +84,7 @@ class Rule:
     tone: Tone = "muted"
 
 
-Mark: TypeAlias = Line | Points | Spans | HeatMap | Rule
+Mark: TypeAlias = Line | Points | HeatMap | Rule
 
 
 @dataclass(frozen=True)
@@ -122,7 +109,7 @@ def spans_decades(values: Numbers) -> bool:
 def plotly_figure(chart: Chart) -> Json:
     """Colours are the names of `page.css`, such as `--accent`. `page.js` looks them up, and adds the common style."""
     drawn = [mark for mark in chart.marks if not isinstance(mark, Rule)]
-    x = _Scale(chart.x, [mark.ends if isinstance(mark, Spans) else mark.x for mark in drawn])
+    x = _Scale(chart.x, [mark.x for mark in drawn])
     y = _Scale(chart.y, [mark.y for mark in drawn])
     layout = {
         "height": chart.height_px,
@@ -174,34 +161,29 @@ class _Scale:
         return layout
 
 
-def _traces(mark: Line | Points | Spans | HeatMap, x: _Scale, y: _Scale) -> list[Json]:
+def _traces(mark: Line | Points | HeatMap, x: _Scale, y: _Scale) -> list[Json]:
     colour = f"--{mark.tone}"
-    trace: Json = {"name": _text(shortened(mark.name, _LONGEST_TITLE)), "showlegend": bool(mark.name), "y": y(mark.y)}
-    trace["hoverinfo"] = "x+y+text+name"
+    trace: Json = {"name": _text(shortened(mark.name, _LONGEST_TITLE)), "showlegend": bool(mark.name)}
+    trace |= {"x": x(mark.x), "y": y(mark.y), "hoverinfo": "x+y+text+name"}
     match mark:
         case Line():
             shape, dash = "hv" if mark.style == "steps" else "linear", "dash" if mark.style == "dashed" else "solid"
-            trace |= {"x": x(mark.x), "mode": "lines+markers" if mark.style == "dots" else "lines"}
-            trace["line"] = {"color": colour, "width": 2, "shape": shape, "dash": dash}
+            trace |= {"mode": "lines", "line": {"color": colour, "width": 2, "shape": shape, "dash": dash}}
             if mark.low is not None and mark.high is not None:
                 edge = {"x": trace["x"], "mode": "lines", "line": {"width": 0, "shape": shape}, "showlegend": False}
                 edge |= {"hoverinfo": "y+name", "name": "95% interval"}
                 filled = {"y": y(mark.high), "fill": "tonexty", "fillcolor": f"{colour} 18%"}
                 return [edge | {"y": y(mark.low)}, edge | filled, trace]
         case Points():
-            trace |= {"x": x(mark.x), "mode": "markers", "cliponaxis": False, "hovertext": list(map(_text, mark.notes))}
+            trace |= {"mode": "markers", "cliponaxis": False, "hovertext": list(map(_text, mark.notes))}
             trace["marker"] = {"color": colour, "symbol": mark.symbol, "size": 4 if len(trace["x"]) > _CROWD else 7}
             whiskers = [("error_y", y, mark.y, mark.low, mark.high), ("error_x", x, mark.x, mark.left, mark.right)]
             for key, scale, values, low, high in whiskers:
                 if low is not None and high is not None:
                     reach = {"array": scale.between(values, high), "arrayminus": scale.between(low, values)}
                     trace[key] = reach | {"color": colour, "thickness": 1.5, "width": 4}
-        case Spans():
-            trace |= {"type": "bar", "orientation": "h", "base": x(mark.starts), "x": x.between(mark.starts, mark.ends)}
-            trace |= {"width": 0.7, "marker": {"color": colour, "line": {"color": "--page", "width": 0.5}}}
-            trace["hovertext"] = list(map(_text, mark.notes))
         case HeatMap():
-            trace |= {"type": "heatmap", "x": x(mark.x), "z": [_rounded(row) for row in mark.rows], "showlegend": False}
+            trace |= {"type": "heatmap", "z": [_rounded(row) for row in mark.rows], "showlegend": False}
             trace |= {"colorscale": [[0, "--panel"], [1, colour]], "hoverinfo": "x+y+z", "hoverongaps": False}
             trace["colorbar"] = {"title": {"text": trace["name"], "side": "right"}, "thickness": 10, "outlinewidth": 0}
             if mark.span:

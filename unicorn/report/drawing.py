@@ -1,21 +1,26 @@
-"""The causal graph as boxes and curves, left to right. Lengths are in pixels."""
+"""The causal graph, or the part that bears on the answers, laid out by Sugiyama's method. Lengths are in pixels."""
 
 from __future__ import annotations
 
+from bisect import bisect_right, insort
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby, pairwise
 from statistics import fmean
 from typing import TypeAlias
 
+import networkx as nx
 from rich.cells import cell_len
 from scipy.optimize import isotonic_regression
 
+from unicorn.report.blocks import Causes, Conclusion
 from unicorn.report.printable import shortened
-from unicorn.report.tiers import tiers, untangle
 from unicorn.results import Edge, Graph, Node, Role
 
+_LEGIBLE = 36  # variables with an edge
+_EXCERPT = 22
+_ROLES: tuple[Role, ...] = ("option", "context", "event", "objective")  # from left to right
 _CHARACTER_WIDTH = 7.3  # of the labels' 12 px monospace
 _LONGEST_LABEL = 28
 _BOX_HEIGHT = 28
@@ -26,10 +31,13 @@ _COLUMN_GAP = 72
 _ARC_REACH = 44
 _HEADING_HEIGHT = 30
 _MARGIN = 2
+_SWEEPS = 8
 _SETTLING_PASSES = 12
 
 # A place in a column: a variable's name, or (edge number, column) for the lane where a long edge passes through.
 Slot: TypeAlias = str | tuple[int, int]
+Columns: TypeAlias = Sequence[Sequence[Slot]]
+Neighbours: TypeAlias = Mapping[Slot, Sequence[Slot]]
 
 
 @dataclass(frozen=True)
@@ -59,8 +67,37 @@ class Drawing:
     unlinked: tuple[Node, ...]  # not drawn
 
 
+def cited_paths(conclusions: Iterable[Conclusion]) -> list[tuple[str, ...]]:
+    """The causal paths that the answers name: each cause's strongest, then its second, and so on."""
+    causes = [row for said in conclusions for block in said.blocks if isinstance(block, Causes) for row in block.rows]
+    ranked = sorted(((rank, path) for cause in causes for rank, path in enumerate(cause.paths)), key=lambda p: p[0])
+    return [path for _, path in ranked]
+
+
+def excerpt(graph: Graph, paths: Sequence[tuple[str, ...]]) -> Graph:
+    """The graph itself, if it is legible. Else the objectives, the paths that fit, and then their nearest causes."""
+    if len(graph.linked) <= _LEGIBLE:
+        return graph
+    kept = dict.fromkeys(node.name for node in graph.nodes if node.role == "objective")
+    for path in paths:
+        if len(kept.keys() | set(path)) <= _EXCERPT:
+            kept |= dict.fromkeys(reversed(path))
+    edges, queue = sorted(graph.edges, key=lambda edge: -edge.confidence), list(kept)
+    for name in queue:
+        for edge in edges:
+            is_cause = edge.target == name or (edge.source == name and edge.kind != "directed")
+            other = edge.source if edge.target == name else edge.target
+            if is_cause and other not in kept and len(kept) < _EXCERPT:
+                kept[other] = None
+                queue.append(other)
+    return Graph(
+        nodes=tuple(node for node in graph.nodes if node.name in kept),
+        edges=tuple(edge for edge in graph.edges if edge.source in kept and edge.target in kept),
+    )
+
+
 def draw(graph: Graph) -> Drawing:
-    columns = tiers(graph)
+    columns = _tiers(graph)
     column_of: dict[Slot, int] = {node.name: index for index, column in enumerate(columns) for node in column}
     unlinked = tuple(node for node in graph.nodes if node.name not in column_of)
     edges = [edge for edge in graph.edges if edge.source in column_of and edge.target in column_of]
@@ -72,7 +109,7 @@ def draw(graph: Graph) -> Drawing:
         neighbours[one].append(other)
         neighbours[other].append(one)
     slots = [[slot for slot, column in column_of.items() if column == index] for index in range(len(columns))]
-    middles = _middles(untangle(slots, neighbours), neighbours)
+    middles = _middles(_untangled(slots, neighbours), neighbours)
 
     widths = [_width(column) for column in columns]
     lefts = list(accumulate((width + _COLUMN_GAP for width in widths), initial=float(_MARGIN)))
@@ -97,6 +134,54 @@ def draw(graph: Graph) -> Drawing:
     )
 
 
+def _tiers(graph: Graph) -> list[list[Node]]:
+    """Columns by role, and within a role by causal depth. Of the variables with no edge, only objectives stand."""
+    arrows = nx.DiGraph((edge.source, edge.target) for edge in graph.edges if edge.kind == "directed")
+    columns, linked = [], graph.linked
+    for role in _ROLES:
+        nodes = [node for node in graph.nodes if node.role == role and (node.name in linked or role == "objective")]
+        arrows.add_nodes_from(node.name for node in nodes)
+        # Edges are believed one by one, so together they may form a cycle; its members share a column.
+        acyclic = nx.condensation(arrows.subgraph(node.name for node in nodes))
+        for generation in nx.topological_generations(acyclic):
+            columns.append([node for node in nodes if acyclic.graph["mapping"][node.name] in generation])
+    return columns
+
+
+def _untangled(columns: Columns, neighbours: Neighbours) -> list[list[Slot]]:
+    """Reorder each column by its neighbours' mean position, back and forth; keep the order with fewest crossings."""
+    order = [list(column) for column in columns]
+    best, fewest = list(order), _crossings(order, neighbours)
+    for sweep in range(_SWEEPS):
+        indices = range(len(order))
+        for fixed, free in pairwise(reversed(indices) if sweep % 2 else indices):
+            order[free] = _by_barycentre(order[free], order[fixed], neighbours)
+        if (crossings := _crossings(order, neighbours)) < fewest:
+            best, fewest = list(order), crossings
+    return best
+
+
+def _by_barycentre(free: Sequence[Slot], fixed: Sequence[Slot], neighbours: Neighbours) -> list[Slot]:
+    heights = {slot: (index + 0.5) / len(fixed) for index, slot in enumerate(fixed)}
+    wanted = {
+        slot: fmean([heights[other] for other in neighbours[slot] if other in heights] or [(index + 0.5) / len(free)])
+        for index, slot in enumerate(free)
+    }
+    return sorted(free, key=wanted.__getitem__)
+
+
+def _crossings(columns: Columns, neighbours: Neighbours) -> int:
+    total = 0
+    for left, right in pairwise(columns):
+        rows = {slot: index for index, slot in enumerate(right)}
+        reached: list[int] = []
+        for slot in left:
+            for row in sorted(rows[other] for other in neighbours[slot] if other in rows):
+                total += len(reached) - bisect_right(reached, row)
+                insort(reached, row)
+    return total
+
+
 def _label(node: Node) -> str:
     return shortened(node.name, _LONGEST_LABEL)
 
@@ -112,7 +197,7 @@ def _route(number: int, edge: Edge, column_of: Mapping[Slot, int]) -> list[Slot]
     return [edge.source, *((number, column) for column in range(start + step, end, step)), edge.target]
 
 
-def _middles(columns: Sequence[Sequence[Slot]], neighbours: Mapping[Slot, Sequence[Slot]]) -> dict[Slot, float]:
+def _middles(columns: Columns, neighbours: Neighbours) -> dict[Slot, float]:
     """Each slot's y: as level with its neighbours as its column's order and spacing allow."""
     packed: dict[Slot, float] = {}
     for column in columns:
@@ -138,7 +223,7 @@ class _Frame:
     middles: Mapping[Slot, float]
     lefts: Sequence[float]
     widths: Sequence[float]
-    neighbours: Mapping[Slot, Sequence[Slot]]
+    neighbours: Neighbours
 
     def path(self, route: Sequence[Slot]) -> str:
         steps: list[str] = []

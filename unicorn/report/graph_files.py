@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from xml.etree import ElementTree
 
-from unicorn.interop.graphs import TIERS
+from unicorn.interop.graphs import TIERS, to_networkx
 from unicorn.report.printable import printable
+from unicorn.report.sharing import reworded
 from unicorn.results import Graph, Node
 
 _DOT_SHAPES = {"context": "hexagon", "option": "box", "event": "ellipse", "objective": "doubleoctagon"}
@@ -17,10 +17,6 @@ _DOT_EDGES = {
     "undecided": "style=dotted, dir=both, arrowhead=odot, arrowtail=odot",
 }
 _MERMAID_EDGES = {"directed": "-->", "bidirected": "<-.->", "undecided": "o-.-o"}
-_GRAPHML_KEYS = {
-    "node": {"role": "string", "tier": "int", "unit": "string"},
-    "edge": {"kind": "string", "confidence": "double"},
-}
 
 
 def as_dot(graph: Graph) -> str:
@@ -58,29 +54,17 @@ def as_mermaid(graph: Graph) -> str:
 
 
 def as_graphml(graph: Graph) -> str:
-    root = ElementTree.Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
-    for owner, keys in _GRAPHML_KEYS.items():
-        for key, kind in keys.items():
-            ElementTree.SubElement(root, "key", {"id": key, "for": owner, "attr.name": key, "attr.type": kind})
-    body = ElementTree.SubElement(root, "graph", edgedefault="directed")
-    for node in graph.nodes:
-        element = ElementTree.SubElement(body, "node", id=_one_line(node.name))
-        _add_data(element, role=node.role, tier=TIERS[node.role], unit=node.unit)
-    for edge in graph.edges:
-        element = ElementTree.SubElement(body, "edge", source=_one_line(edge.source), target=_one_line(edge.target))
-        _add_data(element, kind=edge.kind, confidence=edge.confidence)
-    ElementTree.indent(root)
-    # As ASCII with character references, the file is right whatever the encoding of the stream.
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root).decode()}\n'
+    import networkx as nx
+
+    network, numbered = to_networkx(reworded(graph, _one_line)), nx.MultiDiGraph()
+    numbered.add_nodes_from(network.nodes(data=True))
+    # An edge's key is written as its id, which must be unique.
+    numbered.add_edges_from((*ends, f"e{n}", data) for n, (*ends, data) in enumerate(network.edges(data=True)))
+    # The lines are ASCII with character references, so the file is right whatever the encoding of the stream.
+    return "\n".join(['<?xml version="1.0" encoding="UTF-8"?>', *nx.generate_graphml(numbered, named_key_ids=True), ""])
 
 
 WRITERS: Mapping[str, Callable[[Graph], str]] = {"dot": as_dot, "graphml": as_graphml, "mermaid": as_mermaid}
-
-
-def _add_data(element: ElementTree.Element, **data: object) -> None:
-    for key, value in data.items():
-        if value is not None:
-            ElementTree.SubElement(element, "data", key=key).text = _one_line(str(value))
 
 
 def _ids(graph: Graph) -> dict[str, str]:

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
+from unicorn.questions.exhibits.controls import Controls
 from unicorn.questions.exhibits.gathering import Exhibits
-from unicorn.report import provenance
-from unicorn.report.conclusions import conclusion
-from unicorn.report.drawing import draw
-from unicorn.report.excerpt import cited_paths, excerpt
-from unicorn.report.model_plots import effect_chart, pair_chart
+from unicorn.report import plots, provenance
+from unicorn.report.conclusions import conclusion, reuse_blocks
+from unicorn.report.drawing import cited_paths, draw, excerpt
 from unicorn.report.notation import Notation
 from unicorn.report.overview import overview
 from unicorn.report.page import render_conclusions, render_page
-from unicorn.report.reuse import reuse_blocks
-from unicorn.report.run_plots import comparison_charts, front_charts, noise_chart, noise_sentence, progress_chart
+from unicorn.report.printable import printable
 from unicorn.report.sharing import shared, shared_trials
 from unicorn.report.trial_table import trial_table
-from unicorn.report.what_if import what_if_data
 from unicorn.results import Answer, Graph, Result
 from unicorn.store.trial import Trial
 
@@ -34,8 +33,7 @@ def render_html(
 ) -> str:
     """A table of past runs has no `trials` and no `environment`."""
     dataset, query = exhibits.dataset, exhibits.dataset.query
-    comparisons = list(comparison_charts(result, dataset, Notation.of(result.graph, query)))  # finds runs by value
-    result, trials = shared(result, query), shared_trials(trials, query)
+    unmasked, result, trials = result, shared(result, query), shared_trials(trials, query)
     notation = Notation.of(result.graph, query)
     opening, conclusions = overview(result, notation), [conclusion(answer, notation) for answer in result.answers]
     paths = cited_paths(conclusions)
@@ -54,23 +52,44 @@ def render_html(
         has_drift=dataset.drift is not None,
         overview=opening,
         conclusions=conclusions,
-        front_charts=partial(front_charts, dataset=dataset, notation=notation),
+        front_charts=partial(plots.front_charts, dataset=dataset, notation=notation),
         reuse=reuse_blocks(result),
         drawing=draw(result.graph),
         excerpt=None if part is result.graph else draw(part),
         cited={edge for path in paths for edge in pairwise(path)},
-        effects=[effect_chart(effect, notation) for effect in exhibits.effects],
-        pairs=[pair_chart(pair, notation) for pair in exhibits.pairs],
-        comparisons=comparisons,
+        effects=[plots.effect_chart(effect, notation) for effect in exhibits.effects],
+        pairs=[plots.pair_chart(pair, notation) for pair in exhibits.pairs],
+        comparisons=list(plots.comparison_charts(unmasked, dataset, notation)),  # which finds runs by their values
         controls=exhibits.controls,
-        predictions=exhibits.controls and what_if_data(exhibits.controls, notation),
-        progress=[progress_chart(dataset, name, runs, notation) for name, runs in records.items()],
+        predictions=exhibits.controls and _what_if_data(exhibits.controls, notation),
+        progress=[plots.progress_chart(dataset, name, runs, notation) for name, runs in records.items()],
         failures=exhibits.failures and conclusion(shared(exhibits.failures, query), notation),
         mishaps=provenance.mishaps(trials),
-        noise=[noise_sentence(scatter, notation) for scatter in exhibits.scatters],
-        repeats=[noise_chart(dataset, one, notation) for one in exhibits.scatters if abs(one.deviations).max() > 1e-12],
+        noise=[plots.noise_sentence(scatter, notation) for scatter in exhibits.scatters],
+        repeats=[plots.noise_chart(dataset, one, notation) for one in exhibits.scatters if one.is_noisy],
         trials=trial_table(dataset, trials, causes, notation),
         origin=provenance.facts(dataset, trials, environment or {}),
         command=provenance.command(query),
         outline=provenance.outline(query),
     )
+
+
+def _what_if_data(controls: Controls, notation: Notation) -> dict[str, Any]:
+    """Words and figures that `report.js` only has to look up."""
+
+    def prediction(name: str, value: float, low: float, high: float) -> list[str | float] | None:
+        if not math.isfinite(value):
+            return None
+        written = notation.figure(name, value, (low, high))
+        return [printable(written.value), printable(written.interval), *(float(f"{n:.4g}") for n in (value, low, high))]
+
+    numbers = {remark: number for number, remark in enumerate(dict.fromkeys(controls.remarks))}
+    return {
+        "levels": [[printable(notation.setting(c.option, level)) for level in c.levels] for c in controls.controls],
+        "presets": list(controls.presets.values()),
+        "predictions": [
+            [prediction(name, *ends) for ends in zip(*band, strict=True)] for name, band in controls.predictions.items()
+        ],
+        "remarks": list(map(printable, numbers)),
+        "remarkOf": [numbers[remark] for remark in controls.remarks],
+    }

@@ -4,29 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import singledispatch
 
 from unicorn.query.spec import Query
-from unicorn.report import provenance
-from unicorn.report.blocks import (
-    Causes,
-    Change,
-    Conclusion,
-    Diff,
-    Formula,
-    Front,
-    Plots,
-    Readings,
-    Settings,
-    Statements,
-)
-from unicorn.report.conclusions import conclusion
-from unicorn.report.excerpt import cited_paths, excerpt
+from unicorn.report import blocks, provenance
+from unicorn.report.conclusions import conclusion, reuse_blocks
+from unicorn.report.drawing import cited_paths, excerpt
 from unicorn.report.graph_files import as_mermaid
 from unicorn.report.notation import Notation, count
 from unicorn.report.overview import overview
 from unicorn.report.printable import printable
-from unicorn.report.reuse import reuse_blocks
 from unicorn.report.sharing import shared
 from unicorn.results import Graph, Result
 
@@ -49,10 +35,9 @@ def render_markdown(result: Result, query: Query, origin: Sequence[tuple[str, st
         parts += _folded(f"{said.question}: {said.headline}", _answer(said))
     parts += _graph(excerpt(result.graph, cited_paths(conclusions)), result.graph)
     remarks = [*result.notes, *(f"{found.finding} {found.remedy}" for found in result.disturbances)]
-    reuse = [part for block in reuse_blocks(result) for part in (f"**{text(block.title)}**", _block(block))]
     facts = _list(f"{name}: {value}" for name, value in origin)
     again = [fenced(provenance.command(query), "sh"), fenced(provenance.outline(query))]
-    parts += _folded("How it was measured", [_list(remarks), *reuse, facts, *again])
+    parts += _folded("How it was measured", [_list(remarks), *map(_block, reuse_blocks(result)), facts, *again])
     parts.append(text(f"Unicorn, {count(result.trials, 'trial')}. {result.stopped} All intervals are 95% intervals."))
     return "\n\n".join(filter(None, parts)) + "\n"
 
@@ -86,74 +71,50 @@ def _folded(summary: str, parts: Iterable[str]) -> list[str]:
     return ["<details><summary>", text(summary), "</summary>", *parts, "</details>"]
 
 
-def _changes(changes: Sequence[Change]) -> str:
+def _changes(changes: Sequence[blocks.Change]) -> str:
     lines = [line for one in changes for line in (f"- {one.option}: {one.old}", f"+ {one.option}: {one.new}")]
     return fenced("\n".join(map(_one_line, lines)), "diff") if lines else ""
 
 
 def _graph(part: Graph, whole: Graph) -> list[str]:
-    linked = {end for edge in part.edges for end in (edge.source, edge.target)}
+    linked = part.linked
     drawn = Graph(nodes=tuple(node for node in part.nodes if node.name in linked), edges=part.edges)
     title = "What causes what" + ("" if part is whole else f" ({len(part.edges)} of {len(whole.edges):,} edges)")
     return _folded(title, [fenced(as_mermaid(drawn).rstrip("\n"), "mermaid")]) if linked else []
 
 
-def _answer(said: Conclusion) -> Iterator[str]:
+def _answer(said: blocks.Conclusion) -> Iterator[str]:
     yield text(said.detail)
-    for block in (block for block in said.blocks if not isinstance(block, Plots)):
-        yield from (f"**{text(block.title)}**", _block(block))
+    yield from map(_block, said.text_blocks)
     if said.caveats:
         yield from ("**Before you act on this**", _list(said.caveats))
 
 
-@singledispatch
-def _block(block: object) -> str:
-    return "This is in the HTML report only."
+def _block(block: blocks.TextBlock) -> str:
+    match block:
+        case blocks.Diff():
+            body = _changes(block.rows)
+        case blocks.Readings():
+            rows = [(row.name, row.where, row.figure.value, row.figure.interval, row.basis) for row in block.rows]
+            body = table(("Reading", "Where", "Value", "95% interval", "Basis"), rows)
+        case blocks.Causes():
+            body = table(("Option", "Setting", "Size", "95% interval", "Strongest path"), map(_cause, block.rows))
+        case blocks.Settings():
+            body = fenced("\n".join(_one_line(f"{name}: {value}") for name, value in block.rows))
+        case blocks.Formulas():
+            body = fenced("\n".join(block.rows))
+        case blocks.Statements():
+            body = _list(f"{subject}: {said}" for subject, said in block.rows)
+        case blocks.Front():
+            body = table((*block.readings, "Runs", "Differs in"), map(_member, block.rows))
+    return f"**{text(block.title)}**\n\n{body}"
 
 
-@_block.register
-def _diff(block: Diff) -> str:
-    return _changes(block.changes)
+def _cause(cause: blocks.Contribution) -> Sequence[str]:
+    strongest = " → ".join(cause.paths[0] if cause.paths else ())
+    return cause.option, cause.setting, cause.figure.value, cause.figure.interval, strongest
 
 
-@_block.register
-def _readings(block: Readings) -> str:
-    rows = ((row.name, row.where, row.figure.value, row.figure.interval, row.basis) for row in block.rows)
-    return table(("Reading", "Where", "Value", "95% interval", "Basis"), rows)
-
-
-@_block.register
-def _causes(block: Causes) -> str:
-    rows = (
-        (row.option, row.setting, row.figure.value, row.figure.interval, " → ".join(row.paths[0] if row.paths else ()))
-        for row in block.rows
-    )
-    return table(("Option", "Setting", "Size", "95% interval", "Strongest path"), rows)
-
-
-@_block.register
-def _settings(block: Settings) -> str:
-    return fenced("\n".join(_one_line(f"{name}: {value}") for name, value in block.values))
-
-
-@_block.register
-def _formula(block: Formula) -> str:
-    return fenced(block.text)
-
-
-@_block.register
-def _front(block: Front) -> str:
-    rows = (
-        (
-            *(f"{figure.value} ({figure.interval})" for figure in member.figures),
-            str(member.runs),
-            "the compromise" if member.chosen else ", ".join(f"{name}: {value}" for name, value in member.differences),
-        )
-        for member in block.members
-    )
-    return table((*block.readings, "Runs", "Differs in"), rows)
-
-
-@_block.register
-def _statements(block: Statements) -> str:
-    return _list(f"{subject}: {said}" for subject, said in block.rows)
+def _member(member: blocks.Member) -> Sequence[str]:
+    settings = ", ".join(f"{name}: {value}" for name, value in member.differences)
+    return *map(str, member.figures), str(member.runs), settings or "the compromise"

@@ -9,8 +9,9 @@ from decimal import Decimal
 from unicorn.query.secrets import with_aliases
 from unicorn.query.space import Choice, Option, Value
 from unicorn.query.spec import Query
-from unicorn.results import Graph, Interval
+from unicorn.results import Estimate, Graph, Interval
 
+BASIS_WORDS = {"measured": "measured", "estimated": "estimated", "unidentified": "not identifiable"}
 # Units that are shown, smallest first, each with its size in seconds or bytes.
 _TIME = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 _DECIMAL_BYTES = {"B": 1.0, "kB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 1e12}
@@ -30,6 +31,18 @@ def percent(fraction: float) -> str:
     return f"{round(fraction * 100):,}%"
 
 
+def chance(probability: float) -> str:
+    """Never rounded to a certainty."""
+    if 0 < probability < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= probability < 1 else percent(probability)
+
+
+def basis(estimate: Estimate) -> str:
+    word = BASIS_WORDS[estimate.basis]
+    return f"{word}, {count(estimate.runs, 'run')}" if estimate.runs else word
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -40,6 +53,9 @@ class Figure:
 
     value: str
     interval: str
+
+    def __str__(self) -> str:
+        return f"{self.value} ({self.interval})"
 
 
 def share(fraction: float, interval: Interval) -> Figure:
@@ -92,6 +108,14 @@ class Notation:
 
     def figure(self, reading: str, value: float, interval: Interval) -> Figure:
         return figure(value, interval, self.units.get(reading))
+
+    def estimate(self, reading: str, estimate: Estimate) -> Figure:
+        return self.figure(reading, estimate.value, estimate.interval)
+
+    def level(self, name: str, value: Value) -> str:
+        """A value of an option, or of a reading, which is rounded."""
+        is_reading = isinstance(value, float) and name not in self.options
+        return self.quantity(name, float(value)) if is_reading else self.setting(name, value)
 
     def setting(self, name: str, value: Value) -> str:
         """An option's value, never rounded: people copy it into their configuration."""

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 
 from unicorn.questions.exhibits.focus import leading_answer, sides_of
 from unicorn.report.blocks import Change
-from unicorn.report.conclusions import conclusion
-from unicorn.report.conclusions.parts import BASIS_WORDS, changes_between, listed, written_basis, written_chance
-from unicorn.report.notation import Notation, count, share
+from unicorn.report.conclusions import changes_between, conclusion, listed
+from unicorn.report.notation import BASIS_WORDS, Notation, basis, chance, count, share
 from unicorn.results import Answer, FixAnswer, OptimumAnswer, Paths, RankAnswer, Result, RootCause, Side, WhyAnswer
 
 _CAUSES_SHOWN = 3
@@ -42,10 +41,9 @@ def overview(result: Result, notation: Notation) -> Overview:
     if not isinstance(lead, Comparison):
         return Overview(said.headline, said.detail, (*_ranking(lead, notation), _sureness(lead)))
     (name, start), *others = sides_of(lead).items()
+    title = "The start" if isinstance(lead, OptimumAnswer) else "The problem"
     points = [
-        Point(
-            "The start" if isinstance(lead, OptimumAnswer) else "The problem", _readings(f"At {name}", start, notation)
-        ),
+        Point(title, _readings(f"At {name}", start, notation)),
         Point("Why", _reasons(lead, result.answers, notation)),
         *(_remedy(lead, said.found, start, other, side, notation) for other, side in others),
         _sureness(lead),
@@ -71,8 +69,8 @@ def _gain(lead: Comparison, notation: Notation) -> str:
 def _readings(opening: str, side: Side, notation: Notation) -> tuple[str, ...]:
     parts = []
     for name, estimate in side.readings.items():
-        written = notation.figure(name, estimate.value, estimate.interval)
-        parts.append(f"{name} is {written.value} ({written.interval}; {written_basis(estimate)})")
+        written = notation.estimate(name, estimate)
+        parts.append(f"{name} is {written.value} ({written.interval}; {basis(estimate)})")
     return (f"{opening}, {', and '.join(parts) or 'no run ended well'}.",)
 
 
@@ -95,9 +93,8 @@ def _reasons(lead: Comparison, answers: Sequence[Answer], notation: Notation) ->
 
 
 def _reason(cause: RootCause, whole: str, notation: Notation) -> str:
-    part = share(cause.share, cause.interval)
     setting = f"{cause.option} = {notation.setting(cause.option, cause.at)}"
-    return f"{setting} accounts for {part.value} ({part.interval}){whole}{_through(cause.paths)}."
+    return f"{setting} accounts for {share(cause.share, cause.interval)}{whole}{_through(cause.paths)}."
 
 
 def _through(paths: Paths) -> str:
@@ -136,12 +133,12 @@ def _ranking(lead: Answer, notation: Notation) -> Iterator[Point]:
 
 
 def _sureness(lead: Answer) -> Point:
-    basis = {"measured": "it rests on runs of the configurations concerned", "estimated": "it rests on the model"}
-    opening = f"{BASIS_WORDS[lead.basis].capitalize()}: {basis.get(lead.basis, 'the data cannot settle it')}."
+    grounds = {"measured": "it rests on runs of the configurations concerned", "estimated": "it rests on the model"}
+    opening = f"{BASIS_WORDS[lead.basis].capitalize()}: {grounds.get(lead.basis, 'the data cannot settle it')}."
     if isinstance(lead, Comparison) and lead.root_causes and lead.basis == "measured":
         opening += " The shares are the model's estimates."
     if isinstance(lead, FixAnswer) and lead.changes and lead.probability is not None:
-        opening += f" The probability that the change meets the goal is {written_chance(lead.probability)}."
+        opening += f" The probability that the change meets the goal is {chance(lead.probability)}."
     rest = lead.caveats[_CAVEATS_SHOWN:]
     more = [f"The answer below has {count(len(rest), 'more caveat')}."] if rest else []
     return Point("How sure", (opening,), caveats=(*lead.caveats[:_CAVEATS_SHOWN], *more))

@@ -1,12 +1,11 @@
 """The shell of every HTML page: one file that needs no network, in light and dark, on a phone and in print.
 
-    render_page("lens.html.jinja", "What the tab says", curve=Chart(...), runs=Table(...))
+    render_page("lens.html.jinja", "What the tab says", curve=Chart(...))
 
 The template, in `templates/`, is the body: a `<header>`, then a `<main>` of `<section>`s. Everything is escaped.
 
-    {% from "parts.html.jinja" import chart, table, grid, facts, caveats %}
-    {{ chart(curve) }}    a `charts.Chart`: lines with bands, points with whiskers, a timeline or a heat map
-    {{ table(runs) }}     a `tables.Table`: sorts, filters and pages; `grid(header, rows)` is a small fixed one
+    {% from "parts.html.jinja" import chart, facts, caveats %}
+    {{ chart(curve) }}    a `charts.Chart`: lines with bands, points with whiskers, or a heat map
     {{ facts(pairs) }}  {{ caveats("Before you act on this", sentences) }}
 
 `page.css` has the colours and the common classes. `styles` and `scripts` name more files in `templates/`; no other
@@ -19,19 +18,17 @@ import base64
 import hashlib
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from unicorn.report.bars import bar
-from unicorn.report.blocks import Conclusion
+from unicorn.report.blocks import Conclusion, Contribution, Reading
 from unicorn.report.charts import plotly_figure
 from unicorn.report.notation import count, percent, quantity
 from unicorn.report.printable import printable
-from unicorn.report.tables import table_data
 
 _CHART_MARK = '<div class="plot"'  # users' text cannot hold it, since that is escaped
 
@@ -42,17 +39,14 @@ def render_page(
     body = _templates().get_template(template).render(**values)
     script = "\n".join(map(_asset, ("page.js", *scripts)))
     library, library_hash = _packed_plotly() if _CHART_MARK in body else ("", "")
-    return (
-        _templates()
-        .get_template("page.html.jinja")
-        .render(
-            title=title,
-            body=Markup(body),
-            style=Markup("\n".join(map(_asset, ("page.css", *styles)))),
-            script=Markup(script),
-            library=Markup(library),
-            allowed_scripts=Markup(f"{_script_hash(script.encode())} {library_hash}"),
-        )
+    shell = _templates().get_template("page.html.jinja")
+    return shell.render(
+        title=title,
+        body=Markup(body),
+        style=Markup("\n".join(map(_asset, ("page.css", *styles)))),
+        script=Markup(script),
+        library=Markup(library),
+        allowed_scripts=Markup(f"{_script_hash(script.encode())} {library_hash}"),
     )
 
 
@@ -78,6 +72,14 @@ def _script_hash(source: bytes) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source).digest()).decode()}'"
 
 
+def _bar(row: Reading | Contribution, peers: Iterable[Reading | Contribution], whole: float = 0.0) -> dict[str, float]:
+    """Where a bar and its whisker lie, in percent of a track that holds zero, `whole`, and every peer's interval."""
+    ends = [0.0, whole, *(end for peer in (row, *peers) for end in (peer.value, *peer.interval))]
+    least, span, (low, high) = min(ends), max(ends) - min(ends) or 1.0, row.interval
+    places = {"zero": 0, "start": min(0, row.value), "end": max(0, row.value), "low": low, "high": high}
+    return {name: round(100 * (value - least) / span, 2) for name, value in places.items()}
+
+
 def _coded(sentence: str) -> Markup:
     """With what stands in backquotes as code."""
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(printable(sentence)))))
@@ -100,5 +102,5 @@ def _templates() -> Environment:
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     templates.filters.update(percent=percent, counted=count, quantity=quantity, coded=_coded)
-    templates.globals.update(bar=bar, plotly_figure=plotly_figure, table_data=table_data)
+    templates.globals.update(bar=_bar, plotly_figure=plotly_figure)
     return templates

@@ -24,14 +24,14 @@ def shared(record: Record, query: Query) -> Record:
     names, mask = aliases(query), mask_for(query, has_settings=True)
     renamed, known = _renaming(names), {*query.space.options, *query.objectives, *names.values()}
     values = {value for option in query.space.options.values() for value in getattr(option, "values", ())}
-    return _reworded(
+    return reworded(
         record, lambda text: names.get(text, text) if text in known or text in values else mask(renamed(text))
     )
 
 
 def restored(record: Record, query: Query) -> Record:
     """With its options' own values again, to be used with the stored runs."""
-    return _reworded(record, _renaming({alias: value for value, alias in aliases(query).items()}))
+    return reworded(record, _renaming({alias: value for value, alias in aliases(query).items()}))
 
 
 def shared_trials(trials: Sequence[Trial], query: Query) -> list[Trial]:
@@ -52,7 +52,8 @@ def _renaming(names: Mapping[str, str]) -> Callable[[str], str]:
     return lambda text: names.get(text) or pattern.sub(lambda found: names[found[0]], text)
 
 
-def _reworded(record: Record, reword: Callable[[str], str]) -> Record:
+def reworded(record: Record, reword: Callable[[str], str]) -> Record:
+    """With every string in it changed."""
     return record.model_copy(update={name: _field(value, reword) for name, value in record})
 
 
@@ -61,7 +62,7 @@ def _field(value: Any, reword: Callable[[str], str]) -> Any:
         case str():
             return reword(value)
         case BaseModel():
-            return _reworded(value, reword)
+            return reworded(value, reword)
         case tuple():
             return tuple(_field(item, reword) for item in value)
         case dict():

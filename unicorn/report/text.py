@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import singledispatch
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.padding import Padding
@@ -12,24 +13,21 @@ from rich.table import Table
 from rich.text import Text
 
 from unicorn.query.spec import Query
-from unicorn.report.abridging import Digest, digests
-from unicorn.report.blocks import Causes, Conclusion, Diff, Formula, Front, Plots, Readings, Settings, Statements
-from unicorn.report.conclusions import conclusion
+from unicorn.report import blocks
+from unicorn.report.blocks import Causes, Conclusion, Diff, Front, Readings
+from unicorn.report.conclusions import conclusion, reuse_blocks
 from unicorn.report.notation import Figure, Notation, count
 from unicorn.report.printable import printable
-from unicorn.report.reuse import reuse_blocks
 from unicorn.results import Answer, Graph, Result
 
 _PATHS_A_CAUSE = 2  # the rest are in the report
-_MEMBERS_SHOWN = 9  # of a front, evenly spaced, and the chosen one
+_MEMBERS_SHOWN = 9  # of a front, evenly spaced, and the compromise
 _DIFFERENCES_SHOWN = 6
 
 
 def summary(result: Result, query: Query | None = None, most_lines: int | None = None) -> RenderableType:
     """Every answer, then how the campaign ended. With the query, values are spelled as it spells them."""
-    notation = Notation.of(result.graph, query)
-    versions = digests([conclusion(answer, notation) for answer in result.answers], result.notes)
-    return _Trimmed([_digest(digest, result) for digest in versions], most_lines)
+    return _Fitted(list(_versions(result, Notation.of(result.graph, query))), most_lines)
 
 
 def answer_summary(answer: Answer, graph: Graph | None = None) -> RenderableType:
@@ -38,7 +36,7 @@ def answer_summary(answer: Answer, graph: Graph | None = None) -> RenderableType
 
 
 def conclusion_summary(said: Conclusion) -> RenderableType:
-    return _Trimmed([_conclusion(said, [Text()])])
+    return _Fitted([_conclusion(said, [Text()])])
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -46,105 +44,124 @@ def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style=style, overflow="fold")
 
 
-def _digest(digest: Digest, result: Result) -> RenderableType:
-    gap: list[RenderableType] = [] if digest.omission else [Text()]
+def _versions(result: Result, notation: Notation) -> Iterator[Group]:
+    """The whole first, then ever shorter. Caveats go last, and never unmentioned."""
+    conclusions = [conclusion(answer, notation) for answer in result.answers]
+    uses = Counter(caveat for said in conclusions for caveat in dict.fromkeys(said.caveats))
+    common = [caveat for caveat, times in uses.items() if times > 1]
+    own = [replace(said, caveats=tuple(c for c in said.caveats if c not in common)) for said in conclusions]
+    yield _version(result, own, common)
+    omission = "Shortened to fit the screen."
+    yield _version(result, _cut(own, causes=5, paths=1), common, omission)
+    brief = [replace(said, caveats=_first_sentences(said.caveats)) for said in _cut(own, causes=3, paths=0)]
+    yield _version(result, brief, _first_sentences(common), omission)
+    omission += f" Read the {count(len(uses), 'caveat')} in the report before acting." * bool(uses)
+    bare = [replace(said, caveats=()) for said in brief]
+    yield _version(result, bare, (), omission)
+    diffs = [replace(said, blocks=tuple(b for b in said.blocks if isinstance(b, Diff))) for said in bare]
+    yield _version(result, diffs, (), omission)
+
+
+def _version(result: Result, conclusions: Iterable[Conclusion], caveats: Sequence[str], omission: str = "") -> Group:
+    """`omission` says what was left out, if anything was."""
     parts: list[RenderableType] = []
-    for said in digest.conclusions:
-        parts += [_conclusion(said, gap), Text()]
-    for block in () if digest.omission else reuse_blocks(result):
-        parts += [plain(block.title, "bold"), _indented(_block(block)), Text()]
-    if digest.caveats:
-        parts.append(_remarks("Caveat:", digest.caveats))
-    parts.append(plain(f"{count(result.trials, 'trial')}. {result.stopped} {digest.omission}".strip()))
-    if digest.notes:
-        parts.append(_remarks("Note:", digest.notes))
-    return Group(*parts)
+    for said in conclusions:
+        parts += [_conclusion(said, [] if omission else [Text()]), Text()]
+    for block in () if omission else reuse_blocks(result):
+        parts += [_titled(block), Text()]
+    ending = plain(f"{count(result.trials, 'trial')}. {result.stopped} {omission}".strip())
+    return Group(*parts, _remarks("Caveat:", caveats), ending, _remarks("Note:", () if omission else result.notes))
 
 
-def _conclusion(said: Conclusion, gap: list[RenderableType]) -> RenderableType:
+def _cut(conclusions: Sequence[Conclusion], causes: int, paths: int) -> list[Conclusion]:
+    """Two answers often rest on the same two configurations, and then their figures are shown once."""
+    shown: list[list[Figure]] = []
+
+    def essentials(said: Conclusion) -> Iterator[blocks.Block]:
+        for block in said.blocks:
+            if isinstance(block, Diff | Front):
+                yield block
+            elif isinstance(block, Causes | Readings) and (figures := [row.figure for row in block.rows]) not in shown:
+                shown.append(figures)
+                if isinstance(block, Causes):
+                    rows = [replace(row, paths=row.paths[:paths]) for row in block.rows[:causes]]
+                    cut = f", the first {causes} of {len(block.rows)}" * (len(block.rows) > causes)
+                    block = replace(block, title=block.title + cut, rows=rows)
+                yield block
+
+    return [replace(said, blocks=tuple(essentials(said))) for said in conclusions]
+
+
+def _first_sentences(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(re.split(r"(?<=\.) (?=[A-Z])", text, maxsplit=1)[0] for text in texts)
+
+
+def _conclusion(said: Conclusion, gap: Sequence[Text]) -> Group:
     body: list[RenderableType] = [plain(said.headline, "bold green" if said.found else "bold yellow")]
     if said.detail:
         body.append(plain(said.detail))
-    for block in (block for block in said.blocks if not isinstance(block, Plots)):
-        body += [*gap, plain(block.title, "bold"), _indented(_block(block))]
+    for block in said.text_blocks:
+        body += [*gap, _titled(block)]
     if said.caveats:
         body += [*gap, _remarks("Caveat:", said.caveats)]
-    return Group(plain(said.question, "bold cyan"), _indented(Group(*body)))
+    return _under(plain(said.question, "bold cyan"), Group(*body))
 
 
-@singledispatch
-def _block(block: object) -> RenderableType:
-    raise NotImplementedError(f"{type(block).__name__} has no text form")
+def _titled(block: blocks.TextBlock) -> Group:
+    return _under(plain(block.title, "bold"), _rows(block))
 
 
-@_block.register
-def _diff(block: Diff) -> RenderableType:
-    return _grid(
-        (plain(change.option), Text.assemble(plain(change.old, "red"), " -> ", plain(change.new, "green")))
-        for change in block.changes
-    )
+def _rows(block: blocks.TextBlock) -> RenderableType:
+    match block:
+        case Diff():
+            return _grid(
+                (plain(change.option), Text.assemble(plain(change.old, "red"), " -> ", plain(change.new, "green")))
+                for change in block.rows
+            )
+        case Readings():
+            return _grid((plain(r.name), plain(r.where), _figure(r.figure), plain(r.basis, "dim")) for r in block.rows)
+        case Causes():
+            return _grid((plain(cause.option), Text("\n").join(_cause(cause))) for cause in block.rows)
+        case blocks.Settings():
+            return plain("  ".join(f"{name}={value}" for name, value in block.rows))
+        case blocks.Formulas():
+            return plain("\n".join(block.rows))
+        case blocks.Statements():
+            return _grid(map(plain, row) for row in block.rows)
+        case Front():
+            return _front(block)
 
 
-@_block.register
-def _readings(block: Readings) -> RenderableType:
-    return _grid(
-        (plain(row.name), plain(row.where), _figure(row.figure), plain(row.basis, "dim")) for row in block.rows
-    )
+def _cause(cause: blocks.Contribution) -> Iterator[Text]:
+    yield Text.assemble(_figure(cause.figure), "  ", plain(cause.setting))
+    yield from (plain(" -> ".join(path), "dim") for path in cause.paths[:_PATHS_A_CAUSE])
+    if rest := cause.paths[_PATHS_A_CAUSE:]:
+        yield plain(f"and {count(len(rest), 'more path')}", "dim")
 
 
-@_block.register
-def _causes(block: Causes) -> RenderableType:
-    rows = []
-    for cause in block.rows:
-        lines = [Text.assemble(_figure(cause.figure), "  ", plain(cause.setting))]
-        lines += [plain(" -> ".join(path), "dim") for path in cause.paths[:_PATHS_A_CAUSE]]
-        if len(cause.paths) > _PATHS_A_CAUSE:
-            lines.append(plain(f"and {count(len(cause.paths) - _PATHS_A_CAUSE, 'more path')}", "dim"))
-        rows.append((plain(cause.option), Text("\n").join(lines)))
-    return _grid(rows)
-
-
-@_block.register
-def _settings(block: Settings) -> RenderableType:
-    return plain("  ".join(f"{name}={value}" for name, value in block.values))
-
-
-@_block.register
-def _formula(block: Formula) -> RenderableType:
-    return plain(block.text)
-
-
-@_block.register
 def _front(block: Front) -> RenderableType:
-    last = len(block.members) - 1
-    spaced = {round(step * last / (_MEMBERS_SHOWN - 1)) for step in range(_MEMBERS_SHOWN)}
-    shown = [member for place, member in enumerate(block.members) if place in spaced or member.chosen]
-    rows = [tuple(plain(name, "dim") for name in (*block.readings, "differs in"))]
+    spaced = {round(step * (len(block.rows) - 1) / (_MEMBERS_SHOWN - 1)) for step in range(_MEMBERS_SHOWN)}
+    shown = [member for place, member in enumerate(block.rows) if place in spaced or not member.differences]
+    rows = [[plain(name, "dim") for name in (*block.readings, "differs in")]]
     for member in shown:
         settings = [f"{name}={value}" for name, value in member.differences[:_DIFFERENCES_SHOWN]]
-        if (unshown := len(member.differences) - len(settings)) > 0:
-            settings.append(f"and {unshown} more")
-        label = plain("the compromise", "green") if member.chosen else plain(" ".join(settings))
-        rows.append((*map(_figure, member.figures), label))
-    if len(shown) == len(block.members):
-        return _grid(rows)
-    return Group(_grid(rows), plain(f"and {len(block.members) - len(shown)} more between these", "dim"))
-
-
-@_block.register
-def _statements(block: Statements) -> RenderableType:
-    return _grid((plain(subject), plain(said)) for subject, said in block.rows)
+        if rest := member.differences[_DIFFERENCES_SHOWN:]:
+            settings.append(f"and {len(rest)} more")
+        label = plain(" ".join(settings)) if settings else plain("the compromise", "green")
+        rows.append([*map(_figure, member.figures), label])
+    unshown = len(block.rows) - len(shown)
+    return Group(_grid(rows), plain(f"and {unshown} more between these", "dim")) if unshown else _grid(rows)
 
 
 def _figure(figure: Figure) -> Text:
     return Text.assemble(plain(figure.value, "bold"), plain(f" ({figure.interval})"))
 
 
-def _remarks(label: str, sentences: Iterable[str]) -> Table:
-    return _grid(((plain(label, "yellow"), plain(sentence)) for sentence in sentences), gap=1)
+def _remarks(label: str, sentences: Sequence[str]) -> RenderableType:
+    return _grid(((plain(label, "yellow"), plain(one)) for one in sentences), gap=1) if sentences else Group()
 
 
-def _grid(rows: Iterable[tuple[Text, ...]], gap: int = 2) -> Table:
+def _grid(rows: Iterable[Iterable[Text]], gap: int = 2) -> Table:
     grid = Table.grid(padding=(0, gap))
     for row in rows:
         grid.add_row(*row)
@@ -153,12 +170,12 @@ def _grid(rows: Iterable[tuple[Text, ...]], gap: int = 2) -> Table:
     return grid
 
 
-def _indented(content: RenderableType) -> Padding:
-    return Padding(content, (0, 0, 0, 2))
+def _under(heading: Text, content: RenderableType) -> Group:
+    return Group(heading, Padding(content, (0, 0, 0, 2)))
 
 
 @dataclass(frozen=True)
-class _Trimmed:
+class _Fitted:
     """The first version that fits, else the last; without rich's padding, which would go along when it is pasted."""
 
     versions: Sequence[RenderableType]

@@ -1,1 +1,1 @@
-"""One module a command, each registered by one line in `unicorn.cli.app`."""
+"""The commands, each registered by one line in `unicorn.cli.app`."""

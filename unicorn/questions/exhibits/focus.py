@@ -1,27 +1,10 @@
-"""Which answer leads a result, and which configurations and options are worth a picture."""
+"""Which answer leads a result, and which configurations and options its answers name."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
-import numpy as np
-
-from unicorn.data.arrays import Floats
-from unicorn.data.dataset import Dataset
-from unicorn.questions import identifiability
-from unicorn.questions.evidence import Evidence
 from unicorn.results import Answer, FixAnswer, OptimumAnswer, RankAnswer, Result, Side, WhatIfAnswer, WhyAnswer
-from unicorn.search.goals import sign_of
-
-SUPPORTED = 0.95  # the share of draws that must hold an option which no answer names
-
-
-class Anchor(NamedTuple):
-    """A configuration around which options are varied."""
-
-    name: str
-    row: Floats
 
 
 def leading_answer(answers: Sequence[Answer]) -> Answer | None:
@@ -55,30 +38,6 @@ def sides_of(answer: Answer | None) -> dict[str, Side]:
             return {}
     sides = {start.name or "the defaults": start}
     return sides if other.configuration == start.configuration else {**sides, name: other}
-
-
-def anchors_of(dataset: Dataset, result: Result) -> list[Anchor]:
-    """One or two. The model knows nothing of a configuration that never worked."""
-    sides = sides_of(leading_answer(result.answers))
-    anchors = [Anchor(name, dataset.encoding.row(side.configuration)) for name, side in sides.items() if side.readings]
-    if anchors:
-        return anchors
-    objective, direction = next(iter(dataset.query.objectives.items()))
-    losses = np.where(dataset.ok, sign_of(direction) * dataset.readings[objective], np.inf)
-    best, defaults = Anchor("the best run", dataset.rows[losses.argmin()]), dataset.encoding.defaults
-    if not dataset.ok[dataset.runs_of(defaults)].any():
-        return [best]
-    return [Anchor("the defaults", defaults), *([] if (best.row == defaults).all() else [best])]
-
-
-def causes_of(evidence: Evidence, result: Result, objective: str) -> list[str]:
-    """The options that move an objective, those that the answers name first. Only those with an identifiable effect."""
-    graph, varied = evidence.structure.admg(), evidence.direct.design.options
-    ancestors = graph.ancestors([objective]) if objective in graph.nodes else ()
-    support = {name: evidence.direct.confidence.get((name, objective), 0) for name in varied if name in ancestors}
-    likely = sorted((name for name in support if support[name] >= SUPPORTED), key=lambda name: -support[name])
-    names = dict.fromkeys([*named_causes(result, objective), *likely])
-    return [name for name in names if name in varied and not any(identifiability.of_option(evidence, name, objective))]
 
 
 def named_causes(result: Result, objective: str) -> Iterator[str]:

@@ -1,23 +1,33 @@
-"""The model's predictions as one option or several are varied around a configuration."""
+"""The model's predictions as options are varied around a configuration. No other exhibit touches the model."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from unicorn.data.arrays import Floats, Mask
-from unicorn.data.dataset import Dataset
-from unicorn.model.failures.rules import Rule
+from unicorn.model.failures.classifier import FailureModel
 from unicorn.query.space import Value
+from unicorn.questions import failures, identifiability
+from unicorn.questions.conditions import condition_of
 from unicorn.questions.evidence import NORMAL_95, Evidence
-from unicorn.questions.exhibits.focus import Anchor
+from unicorn.search.failure_search import CLAIMED_ODDS
 
 DRAWS = 16  # of the posterior; every report pays for each
+POSTERIOR_SAMPLES = 64
+SUPPORTED = 0.95  # the share of draws that must hold an option which no answer names
 CURVE_LEVELS = 12
 RUNS_A_LEVEL = 20
+
+
+class Anchor(NamedTuple):
+    """A configuration around which options are varied."""
+
+    name: str
+    row: Floats
 
 
 class Band(NamedTuple):
@@ -36,32 +46,60 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Effect:
+class Sweep:
+    """The values through which an option is varied."""
+
     option: str
-    objective: str
     levels: tuple[Value, ...]
     is_ordered: bool
-    curves: tuple[Curve, ...]
 
 
 @dataclass(frozen=True)
+class Effect(Sweep):
+    objective: str
+    curves: tuple[Curve, ...]
+
+
 class Surface:
-    evidence: Evidence
-    failing: Mapping[Rule, str]  # with its condition
+    def __init__(self, evidence: Evidence, has_failure_rules: bool) -> None:
+        self.evidence, self.dataset, self.encoding = evidence, evidence.dataset, evidence.encoding
+        self._rules = FailureModel.of(self.dataset, failures.DRAWS).believed(CLAIMED_ODDS) if has_failure_rules else ()
+
+    def causes(self, objective: str, named: Iterable[str]) -> list[str]:
+        """The options that move an objective, the `named` ones first. Only those with an identifiable effect."""
+        graph, model = self.evidence.structure.admg(), self.evidence.direct
+        ancestors, options = graph.ancestors([objective]) if objective in graph.nodes else (), model.design.options
+        support = {name: model.confidence.get((name, objective), 0) for name in options if name in ancestors}
+        likely = sorted((name for name in support if support[name] >= SUPPORTED), key=lambda name: -support[name])
+        return [n for n in dict.fromkeys([*named, *likely]) if n in options and self.is_identifiable(n, objective)]
+
+    def is_identifiable(self, option: str, objective: str) -> bool:
+        return not any(identifiability.of_option(self.evidence, option, objective))
 
     def failures(self, rows: Floats) -> list[str]:
         """For each row, a condition under which its runs fail, or nothing."""
         conditions = np.full(len(rows), "", object)
-        for rule, condition in self.failing.items():
-            conditions[rule.covers(rows)] = condition
+        for rule in self._rules:
+            conditions[rule.covers(rows)] = condition_of(rule)
         return list(conditions)
 
     def usable(self, rows: Floats) -> Mask:
         """The model learned from good runs alone, so it has no say where runs fail."""
-        usable = self.evidence.encoding.allows(rows)
-        for rule in self.failing:
+        usable = self.encoding.allows(rows)
+        for rule in self._rules:
             usable &= ~rule.covers(rows)
         return usable
+
+    def is_supported(self, rows: Floats, objective: str) -> bool:
+        return bool(self.usable(rows).all() and not self.evidence.coverage(objective).lacks(rows).any())
+
+    def samples(self, rows: Floats, objective: str) -> Floats:
+        """Of the posterior: samples × rows."""
+        models, rng, outcomes = self.evidence.ensemble.members, self.evidence.rng("interactions"), []
+        for model in models:
+            features = model.features(rows)
+            outcomes += [sample(features) for sample in model.samples(objective, POSTERIOR_SAMPLES // len(models), rng)]
+        return np.array(outcomes)
 
     def predict(self, rows: Floats, readings: Sequence[str]) -> dict[str, Band]:
         ensemble, usable, bands = self.evidence.ensemble, self.usable(rows), {}
@@ -72,56 +110,53 @@ class Surface:
 
     def effects(self, subjects: Sequence[tuple[str, Sequence[Anchor]]], objective: str) -> list[Effect]:
         """Of each option, around each of its anchors. One prediction serves all, since its cost is mostly fixed."""
-        dataset, encoding = self.evidence.dataset, self.evidence.encoding
-        codes = [levels_of(dataset, option, anchors, CURVE_LEVELS) for option, anchors in subjects]
-        lines = [
-            [varied(dataset, anchor.row, {option: levels}) for anchor in anchors]
-            for (option, anchors), levels in zip(subjects, codes, strict=True)
-        ]
-        if not (parts := [rows for own in lines for rows in own]):
+        lines = []
+        for option, anchors in subjects:
+            codes = self.levels(option, anchors, CURVE_LEVELS)
+            lines.append((self.sweep(option, codes), [(one, self.varied(one.row, {option: codes})) for one in anchors]))
+        if not (parts := [rows for _, own in lines for _, rows in own]):
             return []
         band = np.array(self.predict(np.vstack(parts), [objective])[objective])
         pieces = iter(np.split(band, np.cumsum([len(rows) for rows in parts]), axis=1))
         effects = []
-        for (option, anchors), levels, own in zip(subjects, codes, lines, strict=True):
-            axis, curves = encoding.axes[encoding.column[option]], []
-            for anchor, rows in zip(anchors, own, strict=True):
+        for sweep, own in lines:
+            curves = []
+            for anchor, rows in own:
                 piece = Band(*next(pieces))
-                is_active = encoding.space.is_active(option, encoding.config(anchor.row))
+                is_active = self.encoding.space.is_active(sweep.option, self.encoding.config(anchor.row))
                 if is_active and np.isfinite(piece.value).sum() > 1:
-                    curves.append(Curve(anchor.name, piece, _runs_at(dataset, rows, objective)))
+                    curves.append(Curve(anchor.name, piece, self._runs_at(rows, objective)))
             if curves:
-                values = tuple(map(axis.decode, levels.tolist()))
-                effects.append(Effect(option, objective, values, axis.ordered, tuple(curves)))
+                effects.append(Effect(sweep.option, sweep.levels, sweep.is_ordered, objective, tuple(curves)))
         return effects
 
+    def levels(self, option: str, anchors: Sequence[Anchor], most: int) -> Floats:
+        """Codes in order: the anchors' own, then values that were run, each as far as can be from those before."""
+        column = self.encoding.column[option]
+        chosen = list(dict.fromkeys(float(anchor.row[column]) for anchor in anchors))
+        seen, position = np.unique(self.dataset.rows[self.dataset.ok, column]), self.encoding.axes[column].position
+        while len(chosen) < most:
+            gaps = np.abs(position(seen)[:, None] - position(np.array(chosen))).min(axis=1)
+            if not gaps.any():
+                break
+            chosen.append(float(seen[gaps.argmax()]))
+        return np.sort(chosen)
 
-def levels_of(dataset: Dataset, option: str, anchors: Sequence[Anchor], most: int) -> Floats:
-    """Codes in order: the anchors' own, then values that were run, each as far as can be from those before."""
-    column = dataset.encoding.column[option]
-    chosen = list(dict.fromkeys(float(anchor.row[column]) for anchor in anchors))
-    seen = np.unique(dataset.rows[dataset.ok, column])
-    position = dataset.encoding.axes[column].position
-    while len(chosen) < most:
-        gaps = np.abs(position(seen)[:, None] - position(np.array(chosen))).min(axis=1)
-        if not gaps.any():
-            break
-        chosen.append(float(seen[gaps.argmax()]))
-    return np.sort(chosen)
+    def sweep(self, option: str, codes: Floats) -> Sweep:
+        axis = self.encoding.axes[self.encoding.column[option]]
+        return Sweep(option, tuple(map(axis.decode, codes.tolist())), axis.ordered)
 
+    def varied(self, row: Floats, levels: Mapping[str, Floats]) -> Floats:
+        """The row with every combination of the levels. The last option changes fastest."""
+        grid = np.meshgrid(*levels.values(), indexing="ij")
+        rows = np.tile(row, (grid[0].size, 1))
+        for option, codes in zip(levels, grid, strict=True):
+            rows[:, self.encoding.column[option]] = codes.ravel()
+        return self.encoding.completed(rows)
 
-def varied(dataset: Dataset, row: Floats, levels: Mapping[str, Floats]) -> Floats:
-    """The row with every combination of the levels. The last option changes fastest."""
-    grid = np.meshgrid(*levels.values(), indexing="ij")
-    rows = np.tile(row, (grid[0].size, 1))
-    for option, codes in zip(levels, grid, strict=True):
-        rows[:, dataset.encoding.column[option]] = codes.ravel()
-    return dataset.encoding.completed(rows)
-
-
-def _runs_at(dataset: Dataset, rows: Floats, reading: str) -> tuple[tuple[int, float], ...]:
-    if dataset.is_observational:
-        return ()  # its rows differ in context too, so they need not lie on a causal curve
-    values = dataset.steady(reading)
-    found = ((level, values[dataset.runs_of(row)[:RUNS_A_LEVEL]]) for level, row in enumerate(rows))
-    return tuple((level, value) for level, own in found for value in own[np.isfinite(own)].tolist())
+    def _runs_at(self, rows: Floats, reading: str) -> tuple[tuple[int, float], ...]:
+        if self.dataset.is_observational:
+            return ()  # its rows differ in context too, so they need not lie on a causal curve
+        values = self.dataset.steady(reading)
+        found = ((level, values[self.dataset.runs_of(row)[:RUNS_A_LEVEL]]) for level, row in enumerate(rows))
+        return tuple((level, value) for level, own in found for value in own[np.isfinite(own)].tolist())

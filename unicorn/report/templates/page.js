@@ -50,7 +50,6 @@ function drawChart(figure) {
     margin: { l: 48, r: 12, t: 10, b: 40 },
     legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", traceorder: "normal" },
     hoverlabel: { bgcolor: page, bordercolor: muted, font: { color: ink }, namelength: -1 },
-    barmode: "overlay",
   };
   return Plotly.react(plot, data, styled, { displayModeBar: false, showTips: false }).then(() => {
     // Paper has another width, and gives no time to draw again.

@@ -4,21 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from unicorn.report.blocks import Block, Conclusion, Plots, Statements
+from unicorn.report.blocks import Conclusion, Plots, Statements
 from unicorn.report.charts import Axis, Chart, Line, Mark, Points, Rule
-from unicorn.report.conclusions.parts import verdict_on
 from unicorn.report.notation import Notation, figure, significant
 from unicorn.results import OperatingPoint, Quantity, ScaleAnswer
 
 _LAWS = {"linear": "linear scaling", "amdahl": "Amdahl's law", "usl": "the Universal Scalability Law"}
 _MEANINGS = {"sigma": "contention", "kappa": "coherency", "lambda": "the rate of one unit"}
 _MOST_POINTS = 2000
-_NORMAL_95 = 1.96
 
 
-def describe(answer: ScaleAnswer, notation: Notation) -> Conclusion:
+def scale_conclusion(answer: ScaleAnswer, notation: Notation) -> Conclusion:
     if answer.supported is None:
-        return verdict_on(answer, False, f"How {answer.throughput} scales cannot be told from these runs.")
+        return Conclusion.of(answer, False, f"How {answer.throughput} scales cannot be told from these runs.")
     unit = notation.units.get(answer.throughput)
     coefficients = {
         "σ, contention": _written(answer.sigma),
@@ -28,17 +26,14 @@ def describe(answer: ScaleAnswer, notation: Notation) -> Conclusion:
         f"{answer.throughput} at the peak": _written(answer.peak_throughput, unit),
         "limit from contention, λ/σ": _written(answer.limit_throughput, unit),
     }
-    blocks: list[Block] = [
-        Plots("The fit and its residuals", tuple(_charts(answer, unit))),
-        Statements("The law, with 95% intervals (estimated)", tuple(row for row in coefficients.items() if row[1])),
-        Statements(
-            "Predictions", tuple(row for point in answer.predictions for row in _predicted(answer, point, unit))
-        ),
-        Statements("Against the baseline", tuple(_changes(answer))),
-        Statements("Goodness of fit", tuple(_goodness(answer))),
-    ]
-    shown = [block for block in blocks if not isinstance(block, Statements) or block.rows]
-    return verdict_on(answer, True, _headline(answer, unit), f"The runs support {_LAWS[answer.supported]}.", shown)
+    blocks = (
+        Plots("The fit and its residuals", list(_charts(answer, unit))),
+        Statements("The law, with 95% intervals (estimated)", [row for row in coefficients.items() if row[1]]),
+        Statements("Predictions", [row for point in answer.predictions for row in _predicted(answer, point, unit)]),
+        Statements("Against the baseline", list(_changes(answer))),
+        Statements("Goodness of fit", list(_goodness(answer))),
+    )
+    return Conclusion.of(answer, True, _headline(answer, unit), f"The runs support {_LAWS[answer.supported]}.", *blocks)
 
 
 def _headline(answer: ScaleAnswer, unit: str | None) -> str:
@@ -55,10 +50,7 @@ def _headline(answer: ScaleAnswer, unit: str | None) -> str:
 
 
 def _written(quantity: Quantity | None, unit: str | None = None) -> str:
-    if quantity is None:
-        return ""
-    written = figure(quantity.value, quantity.interval, unit)
-    return f"{written.value} ({written.interval})"
+    return str(figure(quantity.value, quantity.interval, unit)) if quantity else ""
 
 
 def _predicted(answer: ScaleAnswer, point: OperatingPoint, unit: str | None) -> Iterator[tuple[str, str]]:
@@ -91,7 +83,7 @@ def _goodness(answer: ScaleAnswer) -> Iterator[tuple[str, str]]:
 
 def _charts(answer: ScaleAnswer, unit: str | None) -> Iterator[Chart]:
     points = answer.points[:: len(answer.points) // _MOST_POINTS + 1]
-    loads, margins = [point.load for point in points], [_NORMAL_95 * (point.stderr or 0) for point in points]
+    loads, margins = [point.load for point in points], [point.margin for point in points]
 
     def measured(name: str, values: list[float]) -> Points:
         ends = ([value + side * margin for value, margin in zip(values, margins, strict=True)] for side in (-1, 1))

@@ -1,8 +1,8 @@
-"""What was measured, as charts: raw runs before and after, the front, progress and noise."""
+"""A campaign's charts: the model's effect curves, then the raw runs before and after, the front, progress and noise."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 
@@ -10,8 +10,11 @@ import numpy as np
 
 from unicorn.data.arrays import Indices, Mask
 from unicorn.data.dataset import Dataset
+from unicorn.query.space import Range
 from unicorn.questions.exhibits.focus import leading_answer, sides_of
-from unicorn.questions.exhibits.history import Scatter
+from unicorn.questions.exhibits.gathering import Scatter
+from unicorn.questions.exhibits.pairs import Pair
+from unicorn.questions.exhibits.surface import Effect
 from unicorn.report.blocks import Front, Member
 from unicorn.report.charts import Axis, Chart, Line, Mark, Points, Rule, Tone, spans_decades
 from unicorn.report.notation import Notation, count, significant
@@ -22,11 +25,53 @@ _MOST_RUNS_A_SIDE = 60
 _MOST_COMPARED = 6  # readings
 _MOST_TRADED = 3
 _SWARM_WIDTH = 0.3
+_DODGE = 0.16  # between two curves' whiskers, in levels
+_START_AND_OTHER: tuple[Tone, ...] = ("caution", "accent")
 
 
 def spaced(runs: Indices, most: int = _MOST_POINTS) -> Indices:
     """All the runs or, of too many, an evenly spaced part."""
     return runs if len(runs) <= most else runs[np.linspace(0, len(runs) - 1, most).astype(np.intp)]
+
+
+def effect_chart(effect: Effect, notation: Notation, tones: Sequence[Tone] = _START_AND_OTHER) -> Chart:
+    option = notation.options[effect.option]
+    if isinstance(option, Range) and effect.is_ordered:
+        places, x = [float(level) for level in effect.levels], Axis(effect.option, log=option.log)
+    else:
+        labels = [notation.setting(effect.option, level) for level in effect.levels]
+        places, x = [float(place) for place in range(len(labels))], Axis(effect.option, labels=labels)
+    marks: list[Mark] = []
+    for index, (curve, tone) in enumerate(zip(effect.curves, tones[-len(effect.curves) :], strict=True)):
+        at = places
+        if effect.is_ordered:
+            marks.append(Line(curve.name, at, *curve.band, tone=tone, style="solid" if tone == tones[-1] else "dashed"))
+        else:
+            at = [place + _DODGE * (index - (len(effect.curves) - 1) / 2) for place in places]
+            marks.append(Points(curve.name, at, *curve.band, tone=tone, symbol="diamond"))
+        if curve.runs:
+            levels, values = zip(*curve.runs, strict=True)
+            marks.append(Points("", [at[level] for level in levels], values, tone=tone, symbol="circle-open"))
+    ends = [end for curve in effect.curves for end in (*curve.band.low, *curve.band.high)]
+    is_wide = spans_decades(ends)
+    y = Axis(effect.objective, notation.units.get(effect.objective), log=is_wide, from_zero=not is_wide)
+    return Chart(f"{effect.objective} by {effect.option}", x, y, marks, height_px=250)
+
+
+def pair_chart(pair: Pair, notation: Notation) -> Chart:
+    effect = pair.effect
+    held = [f"{pair.other} = {notation.setting(pair.other, value)}" for value in pair.values]
+    curves = tuple(replace(curve, name=name) for curve, name in zip(effect.curves, held, strict=True))
+    old, new = (notation.setting(effect.option, value) for value in pair.change)
+    sizes = [notation.figure(effect.objective, *size) for size in pair.sizes]
+    moves = ", but ".join(f"by {size} with {name}" for size, name in zip(sizes, held, strict=True))
+    chart = effect_chart(replace(effect, curves=curves), notation, ("third", "second"))
+    return replace(
+        chart,
+        title=f"The effect of {effect.option} depends on {pair.other}",
+        y=replace(chart.y, log=False, from_zero=True),  # on this scale, effects that add up are parallel
+        note=f"Changing {effect.option} from {old} to {new} moves {effect.objective} {moves}.",
+    )
 
 
 def comparison_charts(result: Result, dataset: Dataset, notation: Notation) -> Iterator[Chart]:
@@ -48,8 +93,7 @@ def comparison_charts(result: Result, dataset: Dataset, notation: Notation) -> I
 
 
 def _compared(sides: Mapping[str, Side], runs: Mapping[str, Indices], dataset: Dataset, reading: str) -> Iterator[Mark]:
-    tones: tuple[Tone, ...] = ("caution", "accent")
-    for place, ((name, side), tone) in enumerate(zip(sides.items(), tones, strict=True)):
+    for place, ((name, side), tone) in enumerate(zip(sides.items(), _START_AND_OTHER, strict=True)):
         own = spaced(runs[name], _MOST_RUNS_A_SIDE)
         swarm = place + _SWARM_WIDTH * ((np.arange(len(own)) + 0.5) / max(len(own), 1) - 0.5)
         values, notes = dataset.as_run(reading)[own], _notes(dataset, own)
@@ -64,8 +108,8 @@ def front_charts(front: Front, dataset: Dataset, notation: Notation) -> Iterator
     """One for each pair of its first readings, over every good run."""
     runs = spaced(np.flatnonzero(dataset.ok))
     kinds: list[tuple[str, list[Member], Tone]] = [
-        ("on the front", [member for member in front.members if not member.chosen], "accent"),
-        ("the compromise", [member for member in front.members if member.chosen], "good"),
+        ("on the front", [member for member in front.rows if member.differences], "accent"),
+        ("the compromise", [member for member in front.rows if not member.differences], "good"),
         ("the start", [front.start] if front.start else [], "caution"),
     ]
     for pair in combinations(range(min(len(front.readings), _MOST_TRADED)), 2):
@@ -92,25 +136,15 @@ def progress_chart(dataset: Dataset, objective: str, records: Indices, notation:
     values, numbers, budget = dataset.as_run(objective), dataset.numbers, dataset.query.budget.trials
     good, lost = np.flatnonzero(dataset.ended_well), spaced(np.flatnonzero(~dataset.ended_well))
     shown = np.union1d(spaced(good), records)
+    purposes, steps = dataset.purpose[shown].tolist(), [*values[records], values[records[-1]]]
     marks: list[Mark] = [
-        Points(
-            "run",
-            numbers[shown],
-            values[shown],
-            tone="muted",
-            symbol="circle-open",
-            notes=dataset.purpose[shown].tolist(),
-        ),
-        Line(
-            "best run so far", [*numbers[records], numbers[-1]], [*values[records], values[records[-1]]], style="steps"
-        ),
+        Points("run", numbers[shown], values[shown], tone="muted", symbol="circle-open", notes=purposes),
+        Line("best run so far", [*numbers[records], numbers[-1]], steps, style="steps"),
     ]
     if len(lost):
-        worst = (np.max if dataset.query.objectives[objective] == "minimize" else np.min)(values[good])
+        worst = [(max if dataset.query.objectives[objective] == "minimize" else min)(values[good])] * len(lost)
         notes = dataset.status[lost].tolist()
-        marks.append(
-            Points("no reading", numbers[lost], np.full(len(lost), worst), tone="bad", symbol="x", notes=notes)
-        )
+        marks.append(Points("no reading", numbers[lost], worst, tone="bad", symbol="x", notes=notes))
     # A budget far ahead would squeeze the runs into a corner.
     end = max(int(numbers[-1]), budget if budget <= 5 * numbers[-1] else 0)
     if end >= budget:
@@ -121,7 +155,7 @@ def progress_chart(dataset: Dataset, objective: str, records: Indices, notation:
 
 
 def noise_chart(dataset: Dataset, scatter: Scatter, notation: Notation) -> Chart:
-    numbers, reading = run_numbers(dataset)[scatter.runs], scatter.reading
+    numbers, reading = _run_numbers(dataset)[scatter.runs], scatter.reading
     deviations = scatter.deviations * (100 if scatter.is_relative else 1)
 
     def points(name: str, among: Mask, tone: Tone) -> list[Mark]:
@@ -150,12 +184,12 @@ def noise_sentence(scatter: Scatter, notation: Notation) -> str:
     return f"Between repeats, {scatter.reading} has a standard deviation of {value} ({interval}; measured, {among})."
 
 
-def run_numbers(dataset: Dataset) -> Indices:
+def _run_numbers(dataset: Dataset) -> Indices:
     return np.arange(1, len(dataset) + 1) if dataset.is_table else dataset.numbers
 
 
 def _notes(dataset: Dataset, runs: Indices) -> list[str]:
-    noun, numbers = "row" if dataset.is_table else "trial", run_numbers(dataset)
+    noun, numbers = "row" if dataset.is_table else "trial", _run_numbers(dataset)
     return [f"{noun} {numbers[run]}{', set aside' * bool(dataset.outliers[run])}" for run in runs.tolist()]
 
 
