@@ -84,7 +84,10 @@ class AllOf:
     tests: tuple[Test, ...]
 
     def holds(self, config: Config) -> bool:
-        return all(test.holds(config) for test in self.tests)
+        for test in self.tests:  # noqa: SIM110  # quicker than a generator, and run thousands of times a trial
+            if not test.holds(config):
+                return False
+        return True
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,10 @@ class AnyOf:
     tests: tuple[Test, ...]
 
     def holds(self, config: Config) -> bool:
-        return any(test.holds(config) for test in self.tests)
+        for test in self.tests:  # noqa: SIM110
+            if test.holds(config):
+                return True
+        return False
 
 
 Term: TypeAlias = Constant | Variable | Arithmetic
