@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from tabled import dataset_of, draws, graph_of
 
+from unicorn.graph.admg import causes_first
 from unicorn.graph.redundancy import find_redundancy
-from unicorn.graph.rules import causes_first, rules_of
+from unicorn.graph.rules import rules_of
 
 CHAIN = [("x", "a"), ("a", "b"), ("b", "t")]
 
@@ -102,4 +103,4 @@ def test_causes_come_first_and_a_valid_order_is_left_alone(seed):
     order = causes_first(rng.permutation(names).tolist(), edges)
     assert sorted(order) == sorted(names)
     assert all(order.index(cause) < order.index(effect) for cause, effect in edges)
-    assert causes_first(order, edges) == order
+    assert causes_first(list(order), edges) == order

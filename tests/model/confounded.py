@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from unicorn.data.sample import Sample
 from unicorn.estimation.method import choose_method
-from unicorn.estimation.terms import Arm, Condition, Contrast, Sample
+from unicorn.estimation.terms import Arm, Condition, Contrast
 from unicorn.graph.admg import Admg
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from model.confounded import ADJUSTED, DOSE, GENERAL, Case, coin, dose, effect, under
 
@@ -50,3 +51,41 @@ def test_an_event_that_was_never_seen_is_not_called_impossible():
     value, (low, high) = Case(dose, DOSE, under(below=-1000, x=5)).estimate(300, 1).as_probability()
     assert value == low == 0
     assert 0.005 < high < 0.2
+
+
+def switches(rng, n, do):
+    """The outcome follows the parity of its causes, which no few products express."""
+    a, b, c = rng.integers(2, size=(3, n)) * 1.0
+    x = do("x", coin(rng, a - b))
+    return {"a": a, "b": b, "c": c, "x": x, "y": coin(rng, 3 * ((a + b + x * c) % 2) - 1 + x)}
+
+
+def two_switches(rng, n, do):
+    x = do("x", coin(rng, np.zeros(n)))
+    m = coin(rng, 2 * x - 1)
+    z = do("z", coin(rng, 2 * m - 1))
+    return {"x": x, "m": m, "z": z, "y": coin(rng, 2 * m - z + x - 1)}
+
+
+SWITCHES = "a>x b>x a>y b>y c>y x>y"
+
+
+def test_a_discrete_probability_is_exactly_the_adjustment_formula_on_the_frequencies():
+    case = Case(switches, SWITCHES, under(below=0.5, x=1))
+    table = pd.DataFrame(case.draw(2000, 1))
+    within = table[table.x == 1].groupby(["a", "b", "c"]).y.apply(lambda y: (y == 0).mean())
+    shares = table.groupby(["a", "b", "c"]).size() / len(table)
+    assert case.estimate(2000, 1).value == pytest.approx((within * shares).sum(), abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        Case(switches, SWITCHES, under(("c", "==", 1), below=0.5, x=1)),
+        Case(two_switches, "x>m m>z x>y m>y z>y", under(below=0.5, x=1, z=0)),
+    ],
+)
+def test_discrete_intervals_cover_the_truth_and_are_no_wider_than_they_need_be(case):
+    truth, findings = case.truth(), [case.estimate(800, seed) for seed in range(1, 41)]
+    assert sum(low <= truth <= high for low, high in map(Finding.interval, findings)) >= 35
+    assert np.median([f.error for f in findings]) < 1.4 * np.std([f.value for f in findings])

@@ -13,7 +13,7 @@ from unicorn.errors import InputError
 from unicorn.graph.structure import Structure
 from unicorn.query.loader import parse_query
 from unicorn.query.spec import TableSystem
-from unicorn.questions import effect
+from unicorn.questions.effect import answer as effect
 from unicorn.questions.evidence import Evidence
 
 LOG = """
@@ -148,7 +148,7 @@ def with_structure(question, **edges):
     query = replace(query, system=TableSystem(Path("/runs.csv")))
     evidence = Evidence(Dataset.of_table(query, cache[:, None] * 1.0, readings, np.full(800, "ok"), {}), list(readings))
     directed = {("a", "latency"): 1.0, ("b", "latency"): 1.0}
-    evidence.structure = Structure(**{"order": ("cache", "a", "b", "latency"), "directed": directed} | edges)
+    evidence.posterior.structure = Structure(**{"order": ("cache", "a", "b", "latency"), "directed": directed} | edges)
     return effect.answer(evidence, query.questions[0])
 
 

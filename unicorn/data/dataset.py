@@ -21,7 +21,7 @@ from unicorn.measure.readings import common_units
 from unicorn.query.builtin_readings import SURROUNDINGS_UNITS
 from unicorn.query.questions import Question, readings_in
 from unicorn.query.sentinels import no_measurement
-from unicorn.query.space import Space
+from unicorn.query.space import Space, Value
 from unicorn.query.spec import Query, TableSystem
 from unicorn.store.trial import Trial
 
@@ -225,6 +225,14 @@ class Dataset:
         ok = self.ended_well.tolist()
         rows = self.rows[[runs[0] for runs in self.groups.values() if 2 * sum(ok[run] for run in runs) > len(runs)]]
         return rows[np.flatnonzero(self.encoding.allows(rows))]
+
+    def column(self, name: str) -> Floats:
+        """A reading, or an option's numbers."""
+        return self.encoding.numbers(name, self.rows) if name in self.encoding.column else self.readings[name]
+
+    def words(self, name: str) -> tuple[Value, ...]:
+        """The values of an option or a context that has no order."""
+        return self.encoding.words(name) if name in self.encoding.column else self.categories.get(name, ())
 
     def has(self, reading: str) -> bool:
         """Whether any good run gave the reading."""

@@ -35,9 +35,7 @@ class Design:
             else:
                 columns.append(np.where(np.isfinite(values), scales[name].scores(values), 0.0)[:, None])
             blocks[name] = slice(width, width := width + columns[-1].shape[1])
-        varies = np.ptp(rows, axis=0) > 0
-        options = tuple(name for name, varied in zip(encoding.names, varies, strict=True) if varied)
-        return cls(np.hstack(columns), blocks, scales, options, runs)
+        return cls(np.hstack(columns), blocks, scales, tuple(encoding.varied(rows)), runs)
 
     def columns(self, names: Iterable[str]) -> Indices:
         return np.array([c for name in names for c in range(self.blocks[name].start, self.blocks[name].stop)], np.intp)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from unicorn.data.arrays import Floats, Mask
-from unicorn.data.axes import axis_of
-from unicorn.query.space import Condition, Config, Space, Value
+from unicorn.data.axes import ChoiceAxis, axis_of
+from unicorn.query.space import Choice, Condition, Config, Space, Value
 
 
 class Encoding:
@@ -37,6 +37,28 @@ class Encoding:
 
     def features(self, rows: Floats) -> Floats:
         return np.hstack([axis.features(rows[:, j]) for j, axis in enumerate(self.axes)])
+
+    def words(self, name: str) -> tuple[Value, ...]:
+        """The values of an option that has no order."""
+        option = self.space.options[name]
+        return option.values if isinstance(option, Choice) and not option.ordered else ()
+
+    def numbers(self, name: str, rows: Floats) -> Floats:
+        """An option's value in each row, or the place of its word."""
+        codes = rows[..., self.column[name]]
+        return codes if self.words(name) else self.axes[self.column[name]].numbers(codes)
+
+    def set(self, rows: Floats, numbers: Mapping[str, float]) -> Floats:
+        """The rows with the options among these `numbers` set. A list of values gives its nearest."""
+        rows = rows.copy()
+        for name in self.column.keys() & numbers:
+            axis, number = self.axes[self.column[name]], np.array([numbers[name]], float)
+            is_listed = isinstance(axis, ChoiceAxis) and not self.words(name)
+            rows[:, self.column[name]] = axis.nearest(number) if is_listed else number
+        return self.completed(rows)
+
+    def varied(self, rows: Floats) -> list[str]:
+        return [name for name, varies in zip(self.names, np.ptp(rows, axis=0) > 0, strict=True) if varies]
 
     def at(self, positions: Floats) -> Floats:
         """The rows at points of the unit cube."""

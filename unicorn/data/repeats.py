@@ -32,6 +32,11 @@ def pooled_variance(values: Floats, repeats: Collection[Indices]) -> tuple[float
     return sum(float(values[runs].var()) * len(runs) for runs in repeats) / max(freedom, 1), freedom
 
 
+def robust_deviation(values: Floats) -> float:
+    """The standard deviation of a normal distribution with the same median absolute deviation."""
+    return 1.4826 * float(np.median(np.abs(values - np.median(values))))
+
+
 def are_exact(values: Floats, repeats: Collection[Indices]) -> bool:
     if not repeats or any(np.ptp(values[runs]) for runs in repeats):
         return False

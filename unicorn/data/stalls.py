@@ -14,7 +14,7 @@ import numpy as np
 
 from unicorn.data.arrays import Floats, Indices, Mask
 from unicorn.data.lapses import owners
-from unicorn.data.repeats import FAR, refuted
+from unicorn.data.repeats import FAR, refuted, robust_deviation
 from unicorn.query.builtin_readings import OTHER_LOAD, STEAL, SURROUNDINGS_UNITS
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ def surprises(dataset: Dataset, losses: Floats) -> Floats:
     for _ in range(TRIMMINGS):
         kept = errors <= max(float(np.quantile(errors, KEPT_SHARE)), FAR)
         errors = _left_out_errors(features, losses[runs], kept)
-    deviation = 1.48 * float(np.median(np.abs(errors[kept] - np.median(errors[kept]))))
+    deviation = robust_deviation(errors[kept])
     excess[runs] = np.where(errors > max(FAR, SURPRISING * deviation), errors, 0)
     for run in np.flatnonzero(excess).tolist():
         own = dataset.runs_of(dataset.rows[run])

@@ -13,10 +13,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from unicorn.data.arrays import Floats
+from unicorn.data.sample import Sample
 from unicorn.estimation.basis import Basis
 from unicorn.estimation.crossfit import cross_fitted
 from unicorn.estimation.regression import Reach, Regression
-from unicorn.estimation.terms import Arm, Contrast, Finding, Sample
+from unicorn.estimation.terms import Arm, Contrast, Finding
 
 LEAST_MATCHES = 20  # rows at an arm's very settings, for a propensity to be worth fitting
 RARE = 0.05  # a propensity, as a part of its mean

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unicorn.data.arrays import Floats
-from unicorn.estimation.terms import FEW_LEVELS, Columns, Sample
+from unicorn.data.sample import FEW_LEVELS, Columns, Sample
 
 MOST_FEATURES = 300  # beyond the lines
 MOST_NUMBERS = 2e7  # in one matrix of features

@@ -17,10 +17,11 @@ from typing import NamedTuple
 import numpy as np
 
 from unicorn.data.arrays import Floats, Indices
+from unicorn.data.sample import Columns, Sample
 from unicorn.estimation.basis import Basis
 from unicorn.estimation.kernels import Kernel, Mean, kernel_of
 from unicorn.estimation.regression import Reach
-from unicorn.estimation.terms import Columns, Contrast, Finding, Sample
+from unicorn.estimation.terms import Contrast, Finding
 from unicorn.graph.identification import Descent, Estimand
 
 PASSES = 8  # averaged for the value, so that little is left of the simulation's own noise

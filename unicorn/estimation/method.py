@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from unicorn.data.sample import Sample
 from unicorn.estimation.adjusted import estimate_adjusted
+from unicorn.estimation.discrete import estimate_discrete
 from unicorn.estimation.general import estimate_general
-from unicorn.estimation.terms import Arm, Contrast, Finding, Sample
+from unicorn.estimation.terms import Arm, Contrast, Finding
 from unicorn.graph.adjustment import adjustment_formula, efficient_adjustment, is_adjustment
 from unicorn.graph.admg import Admg
 from unicorn.graph.identification import Estimand, Hedge, identify
@@ -25,11 +27,30 @@ class Method:
     @property
     def variables(self) -> tuple[str, ...]:
         """The columns that it reads."""
-        contrast = self.contrast
         others = self.estimand.graph.nodes if self.covariates is None else (*self.covariates, *self.screen)
-        return tuple(dict.fromkeys([contrast.outcome, *contrast.treatments, *contrast.observed, *others]))
+        return tuple(dict.fromkeys([*self.contrast.variables, *others]))
+
+    @property
+    def is_null(self) -> bool:
+        """Whether the graph alone says that the arms do not differ."""
+        arms = self.contrast.arms
+        return len(arms) == 2 and arms[0].settings == arms[1].settings
+
+    @property
+    def _network(self) -> dict[str, Sequence[str]] | None:
+        """The parents in a graph without hidden causes that has the same effect, if there is a plain one."""
+        contrast, graph = self.contrast, self.estimand.graph
+        if self.covariates is not None:
+            chain = [n for n in dict.fromkeys([*self.covariates, *contrast.observed]) if n != contrast.outcome]
+            return {n: chain[:place] for place, n in enumerate(chain)} | {
+                contrast.outcome: [*chain, *contrast.treatments]
+            }
+        free = [name for name in graph.nodes if name not in contrast.treatments]
+        return None if graph.bidirected else {name: sorted(graph.parents([name])) for name in free}
 
     def estimate(self, sample: Sample, rng: np.random.Generator) -> Finding:
+        if self._network and (exact := estimate_discrete(sample, self.contrast, self._network, rng)):
+            return exact
         if self.covariates is None:
             return estimate_general(sample, self.contrast, self.estimand, rng)
         inputs = dict.fromkeys([*self.covariates, *self.contrast.observed] if self.contrast.treatments else [])

@@ -1,46 +1,19 @@
-"""What the estimators are asked, what they are given, and what they return."""
+"""What the estimators are asked, and what they return."""
 
 from __future__ import annotations
 
-import math
-import operator
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
-from unicorn.data.arrays import Floats, Indices, Mask
+from unicorn.data.arrays import Floats, Mask
+from unicorn.data.sample import Columns, Sample
+from unicorn.query.expressions import COMPARISONS
 
-FEW_LEVELS = 12
-
-Columns: TypeAlias = Mapping[str, Floats]
-
-_TESTS = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-}
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Rows with no gaps."""
-
-    columns: Columns
-    unordered: frozenset[str] = frozenset()  # columns whose numbers only stand for words
-
-    def __len__(self) -> int:
-        return len(next(iter(self.columns.values())))
-
-    def taken(self, rows: Mask | Indices) -> Sample:
-        return replace(self, columns={name: column[rows] for name, column in self.columns.items()})
-
-    def is_discrete(self, name: str) -> bool:
-        return name in self.unordered or len(np.unique(self.columns[name])) <= FEW_LEVELS
+LEAST_WINDOW = 10  # rows
 
 
 class Condition(NamedTuple):
@@ -49,7 +22,7 @@ class Condition(NamedTuple):
     value: float
 
     def holds(self, columns: Columns) -> Mask:
-        holds: Mask = _TESTS[self.operator](columns[self.name], self.value)
+        holds: Mask = COMPARISONS[self.operator](columns[self.name], self.value)
         return holds
 
 
@@ -81,6 +54,10 @@ class Contrast:
     def observed(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(condition.name for condition in self.given))
 
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([self.outcome, *self.treatments, *self.observed]))
+
     def response(self, columns: Columns) -> Floats:
         return columns[self.outcome] if self.event is None else self.event.holds(columns).astype(float)
 
@@ -89,6 +66,27 @@ class Contrast:
         for condition in self.given:
             selected &= condition.holds(columns)
         return selected
+
+    def setting(self, treatments: Iterable[str]) -> Contrast:
+        """With no other treatments than these."""
+        kept = set(treatments)
+        arms = (Arm(sign, {n: v for n, v in settings.items() if n in kept}) for sign, settings in self.arms)
+        return replace(self, arms=tuple(arms))
+
+    def windowed(self, sample: Sample) -> tuple[Contrast, list[str]]:
+        """With each exact condition that too few rows can meet widened to the nearest rows; and caveats that say so."""
+        given, notes = [], []
+        wanted = min(max(LEAST_WINDOW, round(len(sample) ** 0.7)), len(sample))
+        for condition in self.given:
+            name, operator, value = condition
+            if operator != "==" or sample.is_discrete(name) or condition.holds(sample.columns).sum() >= wanted / 4:
+                given.append(condition)
+                continue
+            reach = float(np.sort(np.abs(sample.columns[name] - value))[wanted - 1])
+            low, high = value - reach, value + reach
+            given += [Condition(name, ">=", low), Condition(name, "<=", high)]
+            notes.append(f"Few runs have {name} = {value:.6g}, so this is for {low:.4g} to {high:.4g}.")
+        return replace(self, given=tuple(given)), notes
 
 
 class Finding(NamedTuple):
@@ -99,19 +97,15 @@ class Finding(NamedTuple):
     unsupported: float = 0.0  # the share of the population with hardly a row like it under the intervention
 
     def interval(self) -> tuple[float, float]:
-        from scipy.special import stdtrit
-
         margin = float(stdtrit(max(self.freedom, 1.0), 0.975)) * self.error
         return self.value - margin, self.value + margin
 
     def as_probability(self) -> tuple[float, tuple[float, float]]:
-        """Joined with Wilson's interval, since an event that was never seen has no standard error."""
-        share, pull = min(max(self.value, 0.0), 1.0), 1.96**2 / max(self.rows, 1.0)
-        low, high = self.interval()
-        if min(share, 1 - share) * self.rows < 10:
-            margin = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
-            low, high = (
-                min(low, (share + pull / 2 - margin) / (1 + pull)),
-                max(high, (share + pull / 2 + margin) / (1 + pull)),
-            )
+        """Joined with a binomial interval, since an event that was never seen has no standard error."""
+        from scipy.stats import binomtest  # slow to import
+
+        share, rows, (low, high) = min(max(self.value, 0.0), 1.0), max(round(self.rows), 1), self.interval()
+        if min(share, 1 - share) * rows < 10:
+            binomial = binomtest(round(share * rows), rows).proportion_ci(method="wilson")
+            low, high = min(low, binomial.low), max(high, binomial.high)
         return share, (min(max(low, 0.0), share), max(min(high, 1.0), share))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from itertools import chain
+
+import networkx as nx
 
 from unicorn.query.spec import Pair
 
@@ -17,16 +19,13 @@ class Admg:
     bidirected: frozenset[Pair] = frozenset()  # each pair once, in either order
 
     @cached_property
-    def _arrows(self) -> Any:
-        import networkx as nx
-
-        arrows = nx.DiGraph()
-        arrows.add_nodes_from(self.nodes)
+    def _arrows(self) -> nx.DiGraph:
+        arrows = nx.empty_graph(self.nodes, nx.DiGraph)
         arrows.add_edges_from(self.directed)
         return arrows
 
     @cached_property
-    def _with_hidden_causes(self) -> Any:
+    def _with_hidden_causes(self) -> nx.DiGraph:
         """A DAG in which each bidirected edge is a node, and the parent of both its ends."""
         dag = self._arrows.copy()
         dag.add_edges_from((edge, end) for edge in self.bidirected for end in edge)
@@ -37,24 +36,21 @@ class Admg:
 
     def ancestors(self, names: Iterable[str]) -> frozenset[str]:
         """The names themselves included."""
-        return _reached(names, self._arrows.predecessors)
+        return frozenset(chain(*nx.bfs_layers(self._arrows.reverse(copy=False), list(names))))
 
     def descendants(self, names: Iterable[str]) -> frozenset[str]:
         """The names themselves included."""
-        return _reached(names, self._arrows.successors)
+        return frozenset(chain(*nx.bfs_layers(self._arrows, list(names))))
 
     def district(self, name: str) -> frozenset[str]:
         """The variables that bidirected edges join to this one, itself included."""
-        causes = self._with_hidden_causes.predecessors
-        return _reached([name], lambda end: (n for cause in causes(end) if isinstance(cause, tuple) for n in cause))
+        return frozenset(nx.node_connected_component(nx.Graph([(name, name), *self.bidirected]), name))
 
     def districts(self) -> list[frozenset[str]]:
         return list(dict.fromkeys(map(self.district, self.nodes)))
 
     def m_separated(self, first: Iterable[str], second: Iterable[str], given: Iterable[str] = ()) -> bool:
         """Whether the graph implies that `first` and `second` are independent. The three sets are disjoint."""
-        import networkx as nx
-
         return bool(nx.is_d_separator(self._with_hidden_causes, set(first), set(second), set(given)))
 
     def subgraph(self, names: Iterable[str]) -> Admg:
@@ -77,8 +73,6 @@ class Admg:
 
     def ordered(self, lateness: Callable[[str], int] = lambda name: 0) -> Admg:
         """With causes before effects. Ties go by `lateness`, then by the present order."""
-        import networkx as nx
-
         rank = {name: (lateness(name), place) for place, name in enumerate(self.nodes)}
         return replace(self, nodes=tuple(nx.lexicographical_topological_sort(self._arrows, rank.get)))
 
@@ -93,11 +87,6 @@ class Admg:
         return tuple(other for other in earlier[:-1] if other in screen)
 
 
-def _reached(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> frozenset[str]:
-    frontier = list(starts)
-    reached = set(frontier)
-    while frontier:
-        fresh = set(neighbours(frontier.pop())) - reached
-        reached |= fresh
-        frontier += fresh
-    return frozenset(reached)
+def causes_first(names: Sequence[str], edges: Iterable[Pair]) -> tuple[str, ...]:
+    """The names in the order given, but with each effect moved behind its causes."""
+    return Admg(tuple(names), frozenset(edges)).subgraph(names).ordered().nodes

@@ -2,43 +2,44 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from itertools import combinations
 
+import numpy as np
+
+from unicorn.graph.fci import Mark, find_marks
+from unicorn.graph.independence import p_value
 from unicorn.graph.orientation import Orientation
 from unicorn.graph.rules import Tier
 from unicorn.graph.scoring import Input, family_of, probability
 from unicorn.graph.search import Link, Search
+from unicorn.graph.structure import BELIEVED, SURE, SUREST, Structure
 from unicorn.query.spec import Pair
 
-BELIEVED = 0.5
-SUREST = 0.999  # only knowledge and exact sums have confidence 1
 MANY_RUNS = 1000  # from here on, a strong input is neither a fluke nor a stand-in for another
+UNRELATED = 0.1  # a p-value
 
 
-@dataclass
-class Edges:
-    """Those that the data gives; the stated ones are not among them."""
-
-    directed: dict[Pair, float] = field(default_factory=dict)
-    bidirected: dict[Pair, float] = field(default_factory=dict)
-    undecided: dict[Pair, float] = field(default_factory=dict)
-
-
-def weigh(search: Search, orientations: Mapping[Link, Orientation]) -> Edges:
-    edges = Edges(bidirected=_confounded_options(search))
+def weigh(search: Search, orientations: Mapping[Link, Orientation], stated: Structure) -> Structure:
+    """The `stated` graph, with the edges that the data gives."""
+    rules = search.rules
+    edges = Structure(stated.order, dict(stated.directed), _confounded_options(search))
     for name in search.open:
         for member, joined in _presences(search, name).items():
-            pair, link = (member.name, name), Link(member.name, name, member.given is not None)
-            orientation = orientations[link]
-            if orientation.is_decided and joined * orientation.confidence >= BELIEVED:
-                (edges.bidirected if orientation.is_hidden else edges.directed)[pair] = joined * orientation.confidence
-            elif search.rules.allows(*pair):
+            pair = member.name, name
+            orientation = orientations[Link(*pair, member.given is not None)]
+            confidence = joined * orientation.confidence
+            if orientation.is_decided and confidence >= BELIEVED:
+                (edges.bidirected if orientation.is_hidden else edges.directed)[pair] = confidence
+            elif rules.allows(*pair):
                 edges.undecided[pair] = joined
-            elif joined * orientation.confidence >= BELIEVED:
-                edges.bidirected[pair] = joined * orientation.confidence
+            elif confidence >= BELIEVED:
+                edges.bidirected[pair] = confidence
+    edges.bidirected.update(stated.bidirected)
     _admit_bows(search, edges)
+    _heed_fci(search, edges)
+    edges.directed.update(_faint_effects(search, edges))
     return edges
 
 
@@ -74,7 +75,7 @@ def _confounded_options(search: Search) -> dict[Pair, float]:
     return {pair: confidence for pair, confidence in found.items() if confidence >= BELIEVED}
 
 
-def _admit_bows(search: Search, edges: Edges) -> None:
+def _admit_bows(search: Search, edges: Structure) -> None:
     """A stated hidden cause could explain a dependence. Without an instrument, so could an effect beside it."""
     rules = search.rules
     for link in filter(None, (search.link(*pair) for pair in rules.confounded)):
@@ -82,3 +83,45 @@ def _admit_bows(search: Search, edges: Edges) -> None:
         if rules.allows(*edge) and edge not in rules.required and not has_instrument:
             edges.directed.pop(edge, None)
             edges.undecided[edge] = BELIEVED
+
+
+def _heed_fci(search: Search, edges: Structure) -> None:
+    """Where FCI sees a hidden cause in place of a logged option's arrow, neither is ruled out.
+
+    The search fits a hidden cause as a line. It follows a bent one with two arrows that cancel: one from the option,
+    and one from what drives the option. FCI needs no shape, only that the driver alone says nothing of the reading.
+    """
+    scorer, rules = search.scorer, search.rules
+    for option, reading in [edge for edge in edges.arrows if rules.tier[edge[0]] == Tier.OPTION]:
+        others = [cause for cause in search.causes(reading) if cause != option]
+        drivers = [cause for cause in search.causes(option) if cause in others]
+        if (option, reading) in rules.required or all(p_value(scorer, d, reading) < UNRELATED for d in drivers):
+            continue
+        if find_marks(scorer, [option, reading, *drivers]).get((reading, option)) == Mark.ARROW:
+            edges.directed.pop((option, reading), None)
+            edges.undecided[option, reading] = edges.bidirected[option, reading] = BELIEVED
+
+
+def _faint_effects(search: Search, edges: Structure) -> dict[Pair, float]:
+    """Arrows from options to the readings that nothing joins them to so far.
+
+    With many runs, the search ignores what explains a tiny part of the variance, since a mechanism's misfit would pass
+    for such an edge. Misfit cannot imitate an option that is independent of the mechanism's inputs.
+    """
+    scorer, rules, graph, found = search.scorer, search.rules, edges.admg(), dict[Pair, float]()
+    if scorer.edge_cost <= scorer.chance_cost:
+        return found
+    entangled = {effect for _, effect in graph.directed}.union(*graph.bidirected)
+    options = [name for name in rules.names(Tier.OPTION) if name in scorer.variables and name not in entangled]
+    reached = {option: graph.descendants([option]) for option in options}
+    for name in search.open:
+        causes = search.causes(name)
+        noise = scorer.residual(name, family_of(causes)) * scorer.variables[name].observed
+        for option in (option for option in options if name not in reached[option] and rules.allows(option, name)):
+            # A score test of each of its shapes, which allows for uneven noise.
+            products = scorer.variables[option].shapes * noise
+            statistics = products.sum(axis=1) ** 2 / np.maximum(np.einsum("ij,ij->i", products, products), 1e-300)
+            chance = probability(np.maximum(statistics - math.log(scorer.runs), 0).sum() - scorer.chance_cost)
+            if chance >= SURE and not scorer.promising(option, frozenset(), causes, 1):
+                found[option, name] = min(chance, SUREST)
+    return found

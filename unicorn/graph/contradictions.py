@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from unicorn.data.drift import DRIFT
+from unicorn.graph.admg import Admg
 from unicorn.graph.independence import p_value
-from unicorn.graph.rules import Rules, Tier, descendants
+from unicorn.graph.rules import Rules, Tier
 from unicorn.graph.scoring import Input, Scorer, family_of
 from unicorn.graph.search import Link, Search
 from unicorn.query.spec import Pair
@@ -17,9 +18,9 @@ NO_TRACE = 0.1  # a p-value
 MOST_NOTES = 5  # of one kind
 
 
-def wanted_but_forbidden(search: Search) -> list[str]:
+def wanted_but_forbidden(search: Search, never: Sequence[Pair]) -> list[str]:
     notes = []
-    for cause, effect in sorted(search.rules.forbidden):
+    for cause, effect in sorted(never):
         rules, tier = search.rules, search.rules.tier
         if cause not in search.scorer.variables or effect not in search.open or (effect, cause) in rules.required:
             continue
@@ -42,35 +43,29 @@ def stated_without_trace(scorer: Scorer, stated: Sequence[Pair], directed: Seque
             continue
         others = [a for a, b in directed if b == effect and a != cause and a in scorer.variables]
         is_useless = scorer.support(effect, family_of([*others, cause]), family_of(others)) < 0
-        if is_useless and min(p_value(scorer, cause, effect, given) for given in (others, ())) > NO_TRACE / 2:
-            notes.append(f"The knowledge says {cause} -> {effect}, but the runs show no trace of it. The edge is kept.")
-        elif is_useless and others and p_value(scorer, cause, effect, others) > NO_TRACE:
+        if is_useless and p_value(scorer, cause, effect, others) > NO_TRACE:
+            is_related = p_value(scorer, cause, effect) <= NO_TRACE / 2
+            known = f" once the other causes of {effect} are known" if is_related else ""
             notes.append(
-                f"The knowledge says {cause} -> {effect}, but the runs show no trace of it once the other causes of "
-                f"{effect} are known. The edge is kept."
+                f"The knowledge says {cause} -> {effect}, but the runs show no trace of it{known}. The edge is kept."
             )
     return _few(notes)
 
 
-def missing_from_complete(scorer: Scorer, rules: Rules) -> list[str]:
+def missing_from_complete(scorer: Scorer, rules: Rules, graph: Admg) -> list[str]:
     """Tests the ordered local Markov property: given its pillow, a variable is independent of all earlier ones."""
-    notes, order = [], list(rules.tier)
-    for place, name in enumerate(order):
+    notes = []
+    for place, name in enumerate(graph.nodes):
         if name not in scorer.variables or name in rules.assigned or name in rules.sums:
             continue
-        earlier = order[:place]
-        hidden = [(a, b) for pair in rules.confounded for a, b in (pair, pair[::-1]) if {a, b} <= {name, *earlier}]
-        district = descendants(name, hidden)
-        pillow = district | {cause for cause, effect in rules.required if effect in district}
-        given = [other for other in earlier if other in pillow and other in scorer.variables]
-        offered = [other for other in earlier if other not in pillow and other in scorer.variables]
-        for other in _predictors(scorer, name, given, offered):
+        given = [other for other in graph.pillow(name) if other in scorer.variables]
+        offered = [other for other in graph.nodes[:place] if other not in given and other in scorer.variables]
+        if other := next(_predictors(scorer, name, given, offered), None):
             known = f" once {', '.join(given)} {'is' if len(given) == 1 else 'are'} known" if given else ""
             notes.append(
                 f"The knowledge is marked complete, and by it {name} is independent of {other}{known}. The runs reject "
                 "that: an edge or a hidden cause is missing, and answers that rest on this graph may be wrong."
             )
-            break
     return _few(notes)
 
 

@@ -7,7 +7,7 @@ covariance matrix, so its cost hardly depends on the number of runs.
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,19 +15,14 @@ import numpy as np
 
 from unicorn.data.arrays import Floats
 from unicorn.data.design import Design
-from unicorn.graph.rules import causes_first
+from unicorn.graph.admg import causes_first
+from unicorn.graph.rules import Rules
 
 MOST_TERMS = 14
 MOST_PASSES = 4
 MANY_READINGS = 100  # a pass costs their square
 SMOOTH_FEATURES = 4  # of an ordered option; the rest are wiggles that a screen does not need
 EXACT_FIT = 1e-7
-
-
-@dataclass(frozen=True)
-class Ordering:
-    order: tuple[str, ...]
-    parents: Mapping[str, tuple[str, ...]]
 
 
 @dataclass
@@ -110,39 +105,28 @@ class _Selector:
         return 0.0, ()
 
 
-def find_order(
-    design: Design,
-    tiers: Sequence[Sequence[str]],
-    *,
-    sources: Collection[str],
-    required: Collection[tuple[str, str]] = (),
-    forbidden: Collection[tuple[str, str]] = (),
-) -> Ordering:
-    """Order the readings within each tier, starting from the order given. `sources` precede them all."""
-    order = causes_first([name for tier in tiers for name in tier], required)
-    owners, columns = _terms(design, [*sources, *order])
+def find_order(design: Design, readings: Sequence[str], rules: Rules) -> dict[str, tuple[str, ...]]:
+    """Each reading's parents, causes first. The search within each tier starts from the order given."""
+    order = list(causes_first(sorted(readings, key=rules.tier.__getitem__), rules.required))
+    owners, columns = _terms(design, [*design.options, *order])
     centred = design.features[:, columns] - design.features[:, columns].mean(axis=0)
     centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-9)
     correlation = centred.T @ centred
     np.fill_diagonal(correlation, 1.0)
     selectors = {}
     for name in order:
-        barred = {name} | {cause for cause, effect in forbidden if effect == name}
-        barred_terms = [term for term, owner in enumerate(owners) if owner in barred]
-        selectors[name] = _Selector(correlation, len(centred), owners.index(name), barred_terms, owners)
-
-    tier_of = {name: index for index, tier in enumerate(tiers) for name in tier}
+        barred = [term for term, owner in enumerate(owners) if not rules.allows(owner, name)]
+        selectors[name] = _Selector(correlation, len(centred), owners.index(name), barred, owners)
     for _ in range(MOST_PASSES if len(order) < MANY_READINGS else 2):
-        moved = False
-        for name in list(order):
-            moved |= _move_to_best_place(name, order, selectors, tier_of, required)
-        if not moved:
+        before = list(order)
+        for name in before:
+            _move_to_best_place(name, order, selectors, rules)
+        if order == before:
             break
-    parents = {
+    return {
         name: tuple(dict.fromkeys(owners[term] for term in selectors[name].select(set(order[place:])).terms))
         for place, name in enumerate(order)
     }
-    return Ordering(tuple(order), parents)
 
 
 def _terms(design: Design, names: Sequence[str]) -> tuple[list[str], list[int]]:
@@ -158,13 +142,8 @@ def _terms(design: Design, names: Sequence[str]) -> tuple[list[str], list[int]]:
     return owners, columns
 
 
-def _move_to_best_place(
-    name: str,
-    order: list[str],
-    selectors: Mapping[str, _Selector],
-    tier_of: Mapping[str, int],
-    required: Collection[tuple[str, str]],
-) -> bool:
+def _move_to_best_place(name: str, order: list[str], selectors: Mapping[str, _Selector], rules: Rules) -> None:
+    tier_of, required = rules.tier, rules.required
     now = order.index(name)
     others = order[:now] + order[now + 1 :]
     first, last = now, now
@@ -183,7 +162,5 @@ def _move_to_best_place(
         later.remove(other)
         scores.append(passed + selectors[name].select(later).score)
     best = first + int(np.argmin(scores))
-    if scores[best - first] > scores[now - first] - 1e-6:
-        return False
-    order[:] = [*others[:best], name, *others[best:]]
-    return True
+    if scores[best - first] < scores[now - first] - 1e-6:
+        order[:] = [*others[:best], name, *others[best:]]

@@ -14,8 +14,8 @@ from unicorn.graph.fci import Mark, find_marks
 from unicorn.graph.rules import Tier
 from unicorn.graph.scoring import TEMPERATURE, Input, Scorer, family_of, probability
 from unicorn.graph.search import Joining, Link, Search
+from unicorn.graph.structure import SURE
 
-SURE = 0.95
 DECIDED = 0.7
 TESTING_WORK = 8000  # for FCI, which takes the most doubtful links first
 MOST_CHANGES = 40  # each reopens the links around it, and two could undo each other for ever

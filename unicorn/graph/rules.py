@@ -1,13 +1,14 @@
-"""What the variables' roles and the user's knowledge settle before any data is read."""
+"""What the variables' roles, their units and the user's knowledge settle before the graph is searched for."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
 
 from unicorn.data.dataset import Dataset
+from unicorn.graph.admg import Admg, causes_first
+from unicorn.graph.carriers import too_faint_for
 from unicorn.graph.redundancy import Redundancy
 from unicorn.query.spec import Pair
 
@@ -21,52 +22,61 @@ class Tier(IntEnum):
     OBJECTIVE = 3
 
 
+def tier_of(dataset: Dataset, name: str) -> Tier:
+    if name in dataset.encoding.column:
+        return Tier.OPTION
+    if name in dataset.context:
+        return Tier.CONTEXT
+    return Tier.OBJECTIVE if name in dataset.query.objectives else Tier.EVENT
+
+
 @dataclass(frozen=True)
 class Rules:
     tier: Mapping[str, Tier]  # of every modelled variable; the keys stand in an order that the rules allow
     assigned: frozenset[str]  # options set by chance or by Unicorn: nothing causes them, seen or hidden
-    required: tuple[Pair, ...]  # the stated causes, and the parts of each sum
+    required: frozenset[Pair]  # the stated causes, and the parts of each sum
     forbidden: frozenset[Pair]
     confounded: tuple[Pair, ...]
     sums: Mapping[str, Mapping[str, float]]  # those that the stated knowledge leaves room for
-
-    @cached_property
-    def _required(self) -> frozenset[Pair]:
-        return frozenset(self.required)
 
     def names(self, *tiers: Tier) -> list[str]:
         return [name for name, tier in self.tier.items() if tier in tiers]
 
     def allows(self, cause: str, effect: str) -> bool:
-        if (cause, effect) in self._required:
+        if (cause, effect) in self.required:
             return True
         is_closed = effect in self.assigned or effect in self.sums or (cause, effect) in self.forbidden
         are_options = self.tier[cause] == self.tier[effect] == Tier.OPTION  # setting one leaves the other as it was
         return cause != effect and not is_closed and not are_options and self.tier[cause] <= self.tier[effect]
 
 
+def forbidden_causes(dataset: Dataset, effect: str) -> set[str]:
+    knowledge = dataset.query.knowledge
+    faint = {cause for cause in too_faint_for(dataset, effect) if (cause, effect) not in knowledge.causes}
+    return faint | {cause for cause, other in knowledge.never if other == effect}
+
+
 def rules_of(dataset: Dataset, redundancy: Redundancy) -> Rules:
     """The rules for every option and every kept reading. Knowledge of any other variable is left out."""
-    query, knowledge = dataset.query, dataset.query.knowledge
-    tier = {name: Tier.CONTEXT for name in redundancy.kept if name in dataset.context}
-    tier |= dict.fromkeys(dataset.encoding.names, Tier.OPTION)
-    tier |= {name: Tier.EVENT for name in redundancy.kept if name not in tier and name not in query.objectives}
-    tier |= {name: Tier.OBJECTIVE for name in redundancy.kept if name not in tier}
+    knowledge = dataset.query.knowledge
+    tier = {name: tier_of(dataset, name) for name in (*dataset.encoding.names, *redundancy.kept)}
+    names = tuple(sorted(tier, key=tier.__getitem__))
 
     def modelled(pairs: Iterable[Pair]) -> list[Pair]:
         return [pair for pair in pairs if pair[0] in tier and pair[1] in tier]
 
-    required, forbidden, sums = modelled(knowledge.causes), frozenset(modelled(knowledge.never)), {}
+    required, sums = frozenset(modelled(knowledge.causes)), {}
+    forbidden = frozenset(modelled((cause, name) for name in names for cause in forbidden_causes(dataset, name)))
     for total, parts in redundancy.sums.items():
-        edges = [(part, total) for part in parts]
-        is_barred = knowledge.complete and not set(edges) <= set(required)
-        if not is_barred and forbidden.isdisjoint(edges) and descendants(total, required).isdisjoint(parts):
-            required += [edge for edge in edges if edge not in required]
+        edges = {(part, total) for part in parts}
+        is_barred = not forbidden.isdisjoint(edges) or (knowledge.complete and not edges <= required)
+        if not is_barred and Admg(names, required).descendants([total]).isdisjoint(parts):
+            required |= edges
             sums[total] = parts
     return Rules(
-        tier={name: tier[name] for name in causes_first(list(tier), required)},
+        tier={name: tier[name] for name in causes_first(names, required)},
         assigned=frozenset(() if dataset.is_observational else dataset.encoding.names),
-        required=tuple(required),
+        required=required,
         forbidden=forbidden,
         # Whatever drives an option in production does not in a campaign, where Unicorn sets it.
         confounded=tuple(
@@ -74,32 +84,3 @@ def rules_of(dataset: Dataset, redundancy: Redundancy) -> Rules:
         ),
         sums=sums,
     )
-
-
-def descendants(name: str, edges: Collection[Pair]) -> set[str]:
-    """The variable itself, and all that the edges lead to from it."""
-    found = {name}
-    while further := {effect for cause, effect in edges if cause in found} - found:
-        found |= further
-    return found
-
-
-def causes_first(names: Sequence[str], edges: Iterable[Pair]) -> list[str]:
-    """The names in the order given, but with each cause moved ahead of its effects."""
-    causes: dict[str, list[str]] = {name: [] for name in names}
-    for cause, effect in edges:
-        if cause in causes and effect in causes:
-            causes[effect].append(cause)
-    order: list[str] = []
-    seen: set[str] = set()
-    for name in names:
-        stack = [] if name in seen else [name]
-        seen.add(name)
-        while stack:
-            waiting = next((cause for cause in causes[stack[-1]] if cause not in seen), None)
-            if waiting is None:
-                order.append(stack.pop())
-            else:
-                seen.add(waiting)
-                stack.append(waiting)
-    return order

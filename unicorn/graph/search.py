@@ -43,7 +43,7 @@ class Search:
         self._sources: dict[str, dict[str, bool]] = {name: {} for name in rules.tier}
         self._holders: dict[str, set[str]] = {name: set() for name in rules.tier}
         self._confounded = {frozenset(pair) for pair in rules.confounded}
-        for link in (*(Link(*edge) for edge in rules.required), *links):
+        for link in (*(Link(*edge) for edge in sorted(rules.required)), *links):
             if link.source not in self._sources[link.holder] and link.source not in self.below(link.holder):
                 self._sources[link.holder][link.source] = link.is_hidden
                 self._holders[link.source].add(link.holder)
@@ -89,7 +89,7 @@ class Search:
             for source in self._sources[name]:
                 self._holders[source].discard(name)
             self._sources[name] = {m.name: m.given is not None for m in sorted(family)}
-            self._sources[name] |= {cause: False for cause, effect in self.rules.required if effect == name}
+            self._sources[name] |= {cause: False for cause, effect in sorted(self.rules.required) if effect == name}
             for source in self._sources[name]:
                 self._holders[source].add(name)
 

@@ -6,13 +6,12 @@ n  runs; every array has them last
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from unicorn.data.arrays import Floats, Indices, Mask
-from unicorn.data.axes import ChoiceAxis
 from unicorn.data.dataset import Dataset
 
 FARTHEST_SCORE = 6.0
@@ -28,9 +27,12 @@ class Variable:
     values: Floats  # standard scores, or a category's codes
     observed: Mask  # elsewhere the value is imputed
     is_category: bool = False
-    is_option: bool = False
-    amounts: Floats | None = None  # the raw values over their geometric mean, where the scores are their logarithms
-    log_spread: float = 1.0
+    log_spread: float = 0.0  # where the scores are logarithms: the size of one
+
+    @cached_property
+    def amounts(self) -> Floats | None:
+        """The raw values over their geometric mean, where the scores are their logarithms."""
+        return np.exp(self.values * self.log_spread) if self.log_spread else None
 
     @cached_property
     def levels(self) -> int:
@@ -68,10 +70,7 @@ class Variable:
         return np.vstack([self.shapes, unit(bends)])
 
     def at(self, runs: Indices | Mask) -> Variable:
-        amounts = None if self.amounts is None else self.amounts[runs]
-        return Variable(
-            self.values[runs], self.observed[runs], self.is_category, self.is_option, amounts, self.log_spread
-        )
+        return replace(self, values=self.values[runs], observed=self.observed[runs])
 
     def _indicators(self) -> Floats:
         codes, counts = np.unique(self.values, return_counts=True)
@@ -112,31 +111,25 @@ def variables_of(
     """Those of the names that vary over the runs."""
     encoding, variables = dataset.encoding, {}
     for name in names:
-        is_option = name in encoding.column
-        column = dataset.rows[runs, encoding.column[name]] if is_option else dataset.readings[name][runs]
+        column = dataset.column(name)[runs]
         observed = np.isfinite(column)
         if not observed.any() or np.ptp(column[observed]) == 0:
             continue
-        if not is_option:
-            scores = dataset.scale(name).scores(np.where(observed, column, column[observed][0]))
-            variables[name] = Variable(scores.clip(-FARTHEST_SCORE, FARTHEST_SCORE) * observed, observed)
-        elif isinstance(axis := encoding.axes[encoding.column[name]], ChoiceAxis) and not axis.ordered:
-            variables[name] = Variable(column, observed, is_category=True, is_option=True)
+        if len(dataset.words(name)) > 2:
+            variables[name] = Variable(np.where(observed, column, -1), np.ones(len(runs), bool), is_category=True)
+        elif (place := encoding.column.get(name)) is not None:
+            positions = encoding.axes[place].position(dataset.rows[runs, place])
+            variables[name] = Variable(unit(positions) * np.sqrt(len(runs)), observed)
         else:
-            variables[name] = Variable(unit(axis.position(column)) * np.sqrt(len(runs)), observed, is_option=True)
+            scale = dataset.scale(name)
+            scores = scale.scores(np.where(observed, column, column[observed][0])).clip(-FARTHEST_SCORE, FARTHEST_SCORE)
+            variables[name] = Variable(
+                scores * observed, observed, log_spread=scale.spread * (scale.offset is not None)
+            )
     gappy = [name for name, variable in variables.items() if not variable.observed.all()]
-    for _ in range(3 if gappy else 0):
-        owners = np.array([name for name, variable in variables.items() for _ in variable.shapes])
-        shapes = np.vstack([variable.shapes for variable in variables.values()])
-        for name in gappy:
-            variables[name] = _imputed(variables[name], shapes[owners != name], rng)
-            shapes[np.flatnonzero(owners == name)[: len(variables[name].shapes)]] = variables[name].shapes[
-                : (owners == name).sum()
-            ]
-    for name, variable in variables.items():
-        if not variable.is_option and (scale := dataset.scale(name)).offset is not None:
-            amounts = np.exp(variable.values * scale.spread)
-            variables[name] = Variable(variable.values, variable.observed, amounts=amounts, log_spread=scale.spread)
+    for name in 3 * gappy:
+        others = [variable.shapes for other, variable in variables.items() if other != name]
+        variables[name] = _imputed(variables[name], np.vstack([np.empty((0, len(runs))), *others]), rng)
     return variables
 
 
@@ -156,4 +149,4 @@ def _imputed(variable: Variable, others: Floats, rng: np.random.Generator) -> Va
         rest, offered = rest - (rest @ direction) * direction, offered - np.outer(offered @ direction, direction)
     design = np.vstack([np.ones(len(seen)), others[chosen]]).T
     guesses = design @ np.linalg.lstsq(design[seen], variable.values[seen])[0] + rng.choice(rest, len(seen))
-    return Variable(np.where(seen, variable.values, guesses.clip(-FARTHEST_SCORE, FARTHEST_SCORE)), seen)
+    return replace(variable, values=np.where(seen, variable.values, guesses.clip(-FARTHEST_SCORE, FARTHEST_SCORE)))

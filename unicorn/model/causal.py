@@ -7,8 +7,8 @@ Predictions are standard scores (see `Scale`); a `PosteriorSample` gives raw val
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -18,10 +18,9 @@ from unicorn.data.arrays import Floats
 from unicorn.data.design import Design
 from unicorn.data.encoding import Encoding
 from unicorn.model.process import Process
-from unicorn.model.proxied import Proxied
 from unicorn.model.total import Total
 
-Mechanism: TypeAlias = Process | Total | Proxied
+Mechanism: TypeAlias = Process | Total
 
 
 class Prediction(NamedTuple):
@@ -46,6 +45,7 @@ class CausalModel:
     encoding: Encoding
     design: Design
     mechanisms: Mapping[str, Sequence[Mechanism]]  # in causal order, with equally many draws each
+    censored: Collection[str] = ()  # the readings whose timeouts it has learned from
 
     @property
     def draws(self) -> int:
@@ -123,39 +123,56 @@ class CausalModel:
         """The mean squared error of `cross_validated`."""
         return float(np.mean((self.cross_validated(reading) - self.design.scores(reading)) ** 2))
 
-    def samples(self, reading: str, count: int, rng: np.random.Generator) -> list[PosteriorSample]:
-        return [PosteriorSample(self, reading, index % self.draws, rng) for index in range(count)]
+    def samples(self, readings: Sequence[str] | str, count: int, rng: np.random.Generator) -> list[PosteriorSample]:
+        readings = [readings] if isinstance(readings, str) else readings
+        return [PosteriorSample(self, readings, index % self.draws, rng) for index in range(count)]
 
 
 @dataclass(frozen=True)
 class Ensemble:
-    """Models of the same runs, weighted at each row by their precision."""
+    """The posterior as a mixture: the model through events, and the one that skips them."""
 
     members: Sequence[CausalModel]
     # For rows and a reading: the variance that no member allows for, since no run was like them.
-    unseen_variance: Callable[[Floats, str], Floats] | None = None
+    unseen_variance: Callable[[Floats, str], Floats | float] = lambda rows, reading: 0.0
+    _weights: dict[str, Floats] = field(default_factory=dict)
 
     @property
     def design(self) -> Design:
         return self.members[0].design
 
-    def predict(self, rows: Floats, readings: Sequence[str], draws: int | None = None) -> dict[str, Prediction]:
-        pooled = self._pooled(rows, readings, draws)
-        if self.unseen_variance is None:
-            return pooled
-        return {n: Prediction(p.means, p.variances + self.unseen_variance(rows, n)) for n, p in pooled.items()}
+    def weights(self, reading: str) -> Floats:
+        """More for the member that predicts left-out runs better, and none for one that has not seen the timeouts."""
+        if reading not in self._weights:
+            merits = np.array([reading in member.censored for member in self.members], float)
+            if not merits.any():
+                errors = [member.left_out_error(reading) if len(merits) > 1 else 1.0 for member in self.members]
+                merits = (np.array(errors) + 1e-12) ** -3
+            self._weights[reading] = merits / merits.sum()
+        return self._weights[reading]
 
-    def _pooled(self, rows: Floats, readings: Sequence[str], draws: int | None) -> dict[str, Prediction]:
-        views = [member.predict(rows, readings, draws) for member in self.members]
-        if len(views) == 1:
-            return views[0]
-        pooled = {}
+    def predict(self, rows: Floats, readings: Sequence[str], draws: int | None = None) -> dict[str, Prediction]:
+        views, pooled = [member.predict(rows, readings, draws) for member in self.members], {}
         for name in readings:
             means, variances = np.array([[view[name].mean, view[name].variance] for view in views]).swapaxes(0, 1)
-            weights = (1 / variances) / (1 / variances).sum(axis=0)
-            mean = (weights * means).sum(axis=0, keepdims=True)
-            pooled[name] = Prediction(mean, (weights * (variances + (means - mean) ** 2)).sum(axis=0, keepdims=True))
+            mean = self.weights(name) @ means
+            variance = self.weights(name) @ (variances + (means - mean) ** 2) + self.unseen_variance(rows, name)
+            pooled[name] = Prediction(mean[None], variance[None])
         return pooled
+
+    def samples(self, readings: Sequence[str], count: int, rng: np.random.Generator) -> list[PosteriorSample]:
+        censored = [name for name in readings if name in self.members[0].censored]
+        counts = np.round(count * self.weights([*censored, *readings][0])).astype(int).tolist()
+        return [s for member, own in zip(self.members, counts, strict=True) for s in member.samples(readings, own, rng)]
+
+    def support(self, reading: str) -> Counter[str]:
+        """For each variable, the probability that it is a cause of the reading."""
+        support = Counter[str]()
+        for member, weight in zip(self.members, self.weights(reading).tolist(), strict=True):
+            for draw in range(member.draws):
+                causes = {parent for each in member.lineage([reading], draw).values() for parent in each.parents}
+                support.update(dict.fromkeys(causes, weight / member.draws))
+        return support
 
 
 Predictor: TypeAlias = CausalModel | Ensemble
@@ -164,14 +181,28 @@ Predictor: TypeAlias = CausalModel | Ensemble
 class PosteriorSample:
     """One function for each mechanism, sampled from the posterior. An answer's interval is its spread over many."""
 
-    def __init__(self, model: CausalModel, reading: str, draw: int, rng: np.random.Generator) -> None:
-        lineage = model.lineage([reading], draw)
-        self._scale = model.design.scales[reading]
-        self._steps = [(model.design.blocks[name].start, mechanism.sample(rng)) for name, mechanism in lineage.items()]
-        self.causes = frozenset(parent for mechanism in lineage.values() for parent in mechanism.parents)
+    def __init__(self, model: CausalModel, readings: Sequence[str], draw: int, rng: np.random.Generator) -> None:
+        self.model, self._readings, self.mechanisms = model, readings, model.lineage(readings, draw)
+        self._functions = {name: mechanism.sample(rng) for name, mechanism in self.mechanisms.items()}
+        self.causes = frozenset(parent for mechanism in self.mechanisms.values() for parent in mechanism.parents)
 
-    def __call__(self, features: Floats) -> Floats:
-        """The reading's raw value in a typical run. The readings' columns of `features` are overwritten."""
-        for column, function in self._steps:
-            features[:, column] = function(features)
-        return self._scale.raw(features[:, self._steps[-1][0]])
+    def __call__(self, options: Floats) -> Floats:
+        """The first reading's raw value in a typical run, from the options' features."""
+        features, width = np.zeros((len(options), self.model.design.features.shape[1])), self.model.encoding.width
+        features[:, :width] = options[:, :width]
+        return self.run(features, {}, {})[self._readings[0]]
+
+    def run(self, features: Floats, held: Mapping[str, float], noise: Mapping[str, Floats]) -> dict[str, Floats]:
+        """Raw readings, with those in `held` set by force. The readings' columns of `features` are overwritten."""
+        blocks, scales = self.model.design.blocks, self.model.design.scales
+        for name, value in held.items():
+            features[:, blocks[name].start] = scales[name].score(value)
+        for name, function in self._functions.items():
+            if name not in held:
+                features[:, blocks[name].start] = function(features) + noise.get(name, 0.0)
+        return {name: scales[name].raw(features[:, blocks[name].start]) for name in self._readings}
+
+    def noise_in(self, runs: Floats) -> dict[str, Floats]:
+        """What each mechanism leaves unexplained in the features of real runs."""
+        blocks = self.model.design.blocks
+        return {name: runs[:, blocks[name].start] - function(runs) for name, function in self._functions.items()}

@@ -17,6 +17,7 @@ import numpy as np
 
 from unicorn.data.arrays import Floats, Indices, Mask
 from unicorn.data.dataset import Dataset
+from unicorn.data.sample import Sample
 from unicorn.model.recorded_stalls import RecordedStalls
 
 MOST_LEVELS, MOST_WORDS, BINS = 8, 48, 4  # a number with more levels is cut into so many quantiles
@@ -57,7 +58,8 @@ class Coverage:
     def of(cls, dataset: Dataset, reading: str, possible: Collection[str], causes: Collection[str]) -> Coverage:
         """`possible` are the options and context that could move the reading, and `causes` those that seem to."""
         good = dataset.ok & np.isfinite(dataset.readings[reading])
-        variables = [variable for name in possible if (variable := _variable(dataset, name, good))]
+        sample = Sample.filled(dataset, possible, good)
+        variables = [variable for name in sample.columns if (variable := _variable(sample, name))]
         options = [variable for variable in variables if variable.name in dataset.encoding.column]
         if not options:
             return cls(dataset, reading)
@@ -86,7 +88,7 @@ class Coverage:
         return bound / 1.96
 
     def _cells(self, gaps: _Gaps, rows: Floats) -> Indices:
-        levels = [option.level_of(rows[:, self.dataset.encoding.column[option.name]]) for option in gaps.options]
+        levels = [option.level_of(self.dataset.encoding.numbers(option.name, rows)) for option in gaps.options]
         return np.asarray(np.ravel_multi_index(levels, gaps.sizes.shape))
 
     def _largest(self, rows: Floats, over_context: bool) -> tuple[Floats, Indices]:
@@ -145,14 +147,10 @@ class Coverage:
         return phrases
 
 
-def _variable(dataset: Dataset, name: str, good: Mask) -> _Variable | None:
-    column = dataset.encoding.column.get(name)
-    values = (dataset.readings[name] if column is None else dataset.rows[:, column])[good]
-    is_word = name in dataset.categories if column is None else not dataset.encoding.axes[column].ordered
-    edges = np.unique(values[np.isfinite(values)])
-    if len(edges) < 2 or (is_word and len(edges) > MOST_WORDS):
+def _variable(sample: Sample, name: str) -> _Variable | None:
+    values, is_word = sample.columns[name], name in sample.unordered
+    if len(edges := np.unique(values)) < 2 or (is_word and len(edges) > MOST_WORDS):
         return None
-    values = np.where(np.isfinite(values), values, np.nanquantile(values, 0.5, method="lower"))
     if is_binned := len(edges) > MOST_LEVELS and not is_word:
         edges = np.unique(np.quantile(values, np.arange(BINS) / BINS, method="higher"))
     return _Variable(name, edges, np.searchsorted(edges, values, side="right") - 1, is_binned)
@@ -166,8 +164,7 @@ def _counts(variables: Sequence[_Variable]) -> Floats:
 
 def _by_chance(counts: Floats) -> Floats:
     """The counts of two variables that have nothing to do with each other."""
-    expected: Floats = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    return expected
+    return np.outer(counts.sum(axis=1), counts.sum(axis=0) / counts.sum())
 
 
 def _in_pairs(

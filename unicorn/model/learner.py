@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,23 +12,24 @@ from unicorn.data.arrays import Indices, Mask
 from unicorn.data.dataset import Dataset
 from unicorn.data.design import Design
 from unicorn.data.drift import DRIFT
-from unicorn.graph.discovery import discover
-from unicorn.graph.ordering import find_order
+from unicorn.graph.discovery import discover, screen
 from unicorn.graph.redundancy import Redundancy, find_redundancy
-from unicorn.graph.rules import Tier, rules_of
+from unicorn.graph.rules import Rules, rules_of
 from unicorn.graph.structure import Structure
-from unicorn.model.allowed_parents import AllowedParents, allowed_for_node, allowed_for_total_effect, variable_options
+from unicorn.model.allowed_parents import (
+    PARENTS_MISSED,
+    AllowedParents,
+    allowed_for_node,
+    allowed_for_total_effect,
+    variable_options,
+)
 from unicorn.model.causal import CausalModel, Mechanism
 from unicorn.model.chain import Chain, Task
-from unicorn.model.proxied import Proxied
 from unicorn.model.sparse import SparseProcess
 from unicorn.model.total import Total
 
 PARENTS_OF_OBJECTIVE = 6.0  # expected, where it is modelled on the options alone
 PARENTS_OF_EVENT = 3.0
-PARENTS_MISSED = 0.3  # by discovery, where it had many more runs to go by
-# Log odds that a parent is some reading, against some option. An objective mostly feels the options through events.
-READING_INTO_OBJECTIVE, READING_INTO_EVENT = 2.0, -1.0
 REORDER_GROWTH = 1.25  # the order is searched again once the data has grown by this factor
 WARM_UP_STEPS = 150
 CHECKPOINT_RUNS = 30
@@ -52,10 +51,6 @@ THOROUGH = Effort(draws=64, direct_steps=60, mediated_steps=30, tuning_runs=200,
 AMPLE = Effort(draws=16, direct_steps=200, mediated_steps=40, tuning_runs=200, fitted_runs=20_000, warm_ups=4)
 
 
-def final_effort(dataset: Dataset) -> Effort:
-    return THOROUGH if dataset.ok.sum() <= THOROUGH.tuning_runs else AMPLE
-
-
 def redundancy_of(dataset: Dataset, targets: Sequence[str]) -> Redundancy:
     """What a question or the user's knowledge names is kept."""
     knowledge = dataset.query.knowledge
@@ -64,94 +59,84 @@ def redundancy_of(dataset: Dataset, targets: Sequence[str]) -> Redundancy:
 
 
 class Learner:
+    """A cheap search proposes an order, parents and hidden causes. The chains then sample each reading's parents."""
+
     def __init__(self, targets: Sequence[str], rng: np.random.Generator) -> None:
         """`targets` are the readings that questions name."""
         self._targets, self._rng = tuple(targets), rng
-        self._direct: dict[str, Chain] = defaultdict(Chain)
-        self._mediated: dict[str, Chain] = defaultdict(Chain)
-        self._ordered_at, self._is_drifting = 0, False
-        self._order: tuple[str, ...] = ()  # of the readings
-        self._hints: dict[str, tuple[str, ...]] = {}
-        self._structure: Structure | None = None
-        self._sums: Mapping[str, Mapping[str, float]] = {}
+        self._chains: dict[tuple[bool, str], Chain] = {}
+        self._proposal: _Proposal | None = None
 
-    def _follow_drift(self, dataset: Dataset) -> None:
-        """Drift is a node that comes and goes with the evidence for it, and an order holds only while it does not."""
-        if bool(dataset.drift) != self._is_drifting:
-            self._is_drifting, self._ordered_at, self._order, self._structure = bool(dataset.drift), 0, (), None
-
-    def adopt(self, dataset: Dataset, redundancy: Redundancy, structure: Structure) -> None:
+    def adopt(self, dataset: Dataset, rules: Rules, structure: Structure) -> None:
         """Build on a graph that discovery found."""
-        self._follow_drift(dataset)
-        self._ordered_at, self._structure = int(dataset.ok.sum()), structure
-        self._sums = rules_of(dataset, redundancy).sums
-        order = [name for name in structure.order if name not in dataset.encoding.column]
-        self._order = tuple(dict.fromkeys([*order, *_present(dataset, self._targets)]))
-        edges = [*structure.directed, *structure.undecided]
-        self._hints = {name: tuple(cause for cause, effect in edges if effect == name) for name in self._order}
+        readings = [name for name in structure.order if name not in dataset.encoding.column]
+        order = tuple(dict.fromkeys([*readings, *filter(dataset.has, self._targets)]))
+        hints = {name: [cause for cause, effect in structure.arrows if effect == name] for name in order}
+        self._proposal = _Proposal(structure, order, hints, rules.sums, int(dataset.ok.sum()), bool(dataset.drift))
+
+    def _current(self, dataset: Dataset) -> _Proposal | None:
+        """Drift is a node that comes and goes with the evidence for it, and an order holds only while it does not."""
+        return self._proposal if self._proposal and self._proposal.has_drift == bool(dataset.drift) else None
+
+    def _proposed(self, dataset: Dataset) -> _Proposal:
+        earlier = self._current(dataset)
+        if earlier and dataset.ok.sum() < REORDER_GROWTH * earlier.runs:
+            return earlier
+        redundancy = redundancy_of(dataset, self._targets)
+        rules = rules_of(dataset, redundancy)
+        # Readings decide this, not the clock, so that the same readings give the same campaign.
+        is_slow = dataset.has("wall_time") and np.nanmedian(dataset.readings["wall_time"]) >= CHECKPOINT_TRIAL_S
+        if dataset.query.knowledge.complete or (is_slow and dataset.ok.sum() >= CHECKPOINT_RUNS):
+            self.adopt(dataset, rules, discover(dataset, redundancy, self._rng))
+        else:
+            names = [n for n in dict.fromkeys([*(earlier.order if earlier else ()), *rules.tier]) if n in rules.tier]
+            self.adopt(dataset, rules, screen(dataset, np.flatnonzero(dataset.ok), names, rules))
+        return self._proposed(dataset)
 
     def direct(self, dataset: Dataset, effort: Effort = QUICK) -> CausalModel:
         """Each target as a function of options and context alone. No wrong edge between events can mislead it.
 
         A timeout counts at its lower bound, so this models the wall time as capped by the timeout.
         """
-        self._follow_drift(dataset)
-        targets = _present(dataset, self._targets)
-        context = _present(dataset, [name for name in dataset.context if name in self._order or not self._order])
-        fit = _Fit(dataset, list(dict.fromkeys([*context, *targets])), effort, self._rng, dataset.capped(targets))
-        earlier, mechanisms = [*variable_options(dataset), *context], {}
-        for name in (name for name in targets if name not in context):
-            allowed = allowed_for_total_effect(name, earlier, dataset, self._structure, fit.is_ample)
-            mechanisms[name] = fit.sample(self._direct, name, allowed, PARENTS_OF_OBJECTIVE, effort.direct_steps)
-        return CausalModel(dataset.encoding, fit.design, mechanisms)
+        proposal, targets = self._current(dataset), list(filter(dataset.has, self._targets))
+        context = [name for name in filter(dataset.has, dataset.context) if not proposal or name in proposal.order]
+        fit = _Fit(dataset, list(dict.fromkeys([*context, *targets])), effort, self._rng, self._chains, is_direct=True)
+        earlier, structure = [*variable_options(dataset), *context], proposal.structure if proposal else None
+        mechanisms = {
+            name: fit.sample(name, allowed_for_total_effect(name, earlier, dataset, structure, fit.is_ample))
+            for name in targets
+            if name not in context
+        }
+        return CausalModel(dataset.encoding, fit.design, mechanisms, [n for n in targets if dataset.capped([n]).any()])
 
     def mediated(self, dataset: Dataset, effort: Effort = QUICK) -> CausalModel:
         """The graph from options through events. Only the targets and their ancestors get mechanisms."""
-        self._follow_drift(dataset)
-        if dataset.ok.sum() >= REORDER_GROWTH * self._ordered_at:
-            self._reorder(dataset)
-        is_plain = self._structure is None or not (self._structure.bidirected or dataset.query.knowledge.causes)
-        if is_plain and sum(name not in dataset.context for name in self._order) == 1:
+        structure, order, hints, sums, *_ = self._proposed(dataset)
+        is_plain = not (structure.bidirected or dataset.query.knowledge.causes)
+        if is_plain and sum(name not in dataset.context for name in order) == 1:
             return self.direct(dataset, effort)
-        fit, options = _Fit(dataset, self._order, effort, self._rng), variable_options(dataset)
-        needed, sums = set(self._targets), self._sums
-        mechanisms: dict[str, Sequence[Mechanism]] = {}
-        for place, name in reversed(list(enumerate(self._order))):
+        fit, options = _Fit(dataset, order, effort, self._rng, self._chains, is_direct=False), variable_options(dataset)
+        needed, mechanisms = set(self._targets), dict[str, Sequence[Mechanism]]()
+        for place, name in reversed(list(enumerate(order))):
             if name not in needed or name in dataset.context:
                 continue
-            if name in sums and set(sums[name]) <= set(self._order[:place]):
+            if name in sums:
                 mechanisms[name] = [Total(name, sums[name], fit.design)] * effort.draws
             else:
-                allowed = allowed_for_node(
-                    name, [*options, *self._order[:place]], dataset, self._structure, fit.is_ample
-                )
-                hint, prior_log_odds = self._hints.pop(name, None), _prior_log_odds(name, allowed.candidates, dataset)
-                mechanisms[name] = fit.sample(
-                    self._mediated, name, allowed, PARENTS_OF_EVENT, effort.mediated_steps, hint, prior_log_odds
-                )
+                allowed = allowed_for_node(name, [*options, *order[:place]], dataset, structure, fit.is_ample)
+                mechanisms[name] = fit.sample(name, allowed, hints.pop(name, None))
                 needed.update(allowed.proxies)
             needed.update(parent for draw in mechanisms[name] for parent in draw.parents)
         return CausalModel(dataset.encoding, fit.design, dict(reversed(mechanisms.items())))
 
-    def _reorder(self, dataset: Dataset) -> None:
-        redundancy, knowledge = redundancy_of(dataset, self._targets), dataset.query.knowledge
-        # Readings decide this, not the clock, so that the same readings give the same campaign.
-        is_slow = dataset.has("wall_time") and np.nanmedian(dataset.readings["wall_time"]) >= CHECKPOINT_TRIAL_S
-        if knowledge.complete or (is_slow and dataset.ok.sum() >= CHECKPOINT_RUNS):
-            self.adopt(dataset, redundancy, discover(dataset, redundancy, self._rng))
-            return
-        rules = rules_of(dataset, redundancy)
-        context, known = rules.names(Tier.CONTEXT), dict.fromkeys([*self._order, *rules.tier])
-        design = Design.of(dataset, redundancy.kept, np.flatnonzero(dataset.ok))
-        ordering = find_order(
-            design,
-            [[name for name in known if rules.tier.get(name) == tier] for tier in (Tier.EVENT, Tier.OBJECTIVE)],
-            sources=[*design.options, *context],
-            required=rules.required,
-            forbidden=rules.forbidden,
-        )
-        self._ordered_at, self._sums, self._hints = int(dataset.ok.sum()), rules.sums, dict(ordering.parents)
-        self._order = tuple(dict.fromkeys([*context, *ordering.order, *_present(dataset, self._targets)]))
+
+class _Proposal(NamedTuple):
+    structure: Structure
+    order: tuple[str, ...]  # of the readings
+    hints: dict[str, list[str]]  # the parents that a reading's chain has yet to be offered
+    sums: Mapping[str, Mapping[str, float]]
+    runs: int
+    has_drift: bool
 
 
 class _Fit:
@@ -163,67 +148,37 @@ class _Fit:
         readings: Sequence[str],
         effort: Effort,
         rng: np.random.Generator,
-        capped: Mask | bool = False,
+        chains: dict[tuple[bool, str], Chain],
+        is_direct: bool,
     ) -> None:
-        self._dataset, self._effort, self._rng = dataset, effort, rng
-        good = np.flatnonzero(dataset.ok | capped)
-        self.design = Design.of(dataset, readings, _tuning_runs(dataset, good, effort.tuning_runs, rng))
+        self._dataset, self._effort, self._rng, self._chains, self._is_direct = dataset, effort, rng, chains, is_direct
+        good = np.flatnonzero(dataset.ok | dataset.capped(readings if is_direct else ()))
+        self.design = self._whole = Design.of(dataset, readings, _tuning_runs(dataset, good, effort.tuning_runs, rng))
         self.is_ample = effort.fitted_runs > 0 and len(good) > effort.tuning_runs
-        self._whole = (
-            Design.of(dataset, readings, rng.permutation(good)[: effort.fitted_runs]) if self.is_ample else None
-        )
+        if self.is_ample:
+            self._whole = Design.of(dataset, readings, rng.permutation(good)[: effort.fitted_runs])
 
-    def sample(
-        self,
-        chains: Mapping[str, Chain],
-        name: str,
-        allowed: AllowedParents,
-        expected_parents: float,
-        steps: int,
-        hint: Sequence[str] | None = None,
-        prior_log_odds: Mapping[str, float] | None = None,
-    ) -> Sequence[Mechanism]:
-        expected_parents = PARENTS_MISSED if self.is_ample else expected_parents
-        seen = self._telling(self.design, name)
-        design = (
-            self.design
-            if seen.all()
-            else replace(self.design, features=self.design.features[seen], runs=self.design.runs[seen])
-        )
-        task = Task(
-            design, design.scores(name), allowed.candidates, expected_parents, allowed.required, prior_log_odds or {}
-        )
-        for _ in range(max(self._effort.warm_ups, name not in chains)):
-            chains[name].run(task, 1, WARM_UP_STEPS, self._rng, hint)
-        processes = chains[name].run(task, self._effort.draws, steps, self._rng, hint)
-        if self._whole is not None:
+    def sample(self, name: str, allowed: AllowedParents, hint: Sequence[str] | None = None) -> Sequence[Mechanism]:
+        effort, seen, key = self._effort, self._telling(self.design, name), (self._is_direct, name)
+        design = replace(self.design, features=self.design.features[seen], runs=self.design.runs[seen])
+        expected = PARENTS_MISSED if self.is_ample else PARENTS_OF_OBJECTIVE if self._is_direct else PARENTS_OF_EVENT
+        task = Task(design, design.scores(name), allowed.candidates, expected, allowed.required, allowed.log_odds)
+        for _ in range(max(effort.warm_ups, key not in self._chains)):
+            self._chains.setdefault(key, Chain()).run(task, 1, WARM_UP_STEPS, self._rng, hint)
+        steps = effort.direct_steps if self._is_direct else effort.mediated_steps
+        processes = self._chains[key].run(task, effort.draws, steps, self._rng, hint)
+        if self.is_ample:
             whole = self._whole.features[self._telling(self._whole, name)]
             processes = [SparseProcess.of(p, whole, whole[:, self._whole.blocks[name].start]) for p in processes]
         elif not seen.all():
             processes = [process.among(self.design.features, seen) for process in processes]
-        return (
-            [Proxied(p, allowed.proxies, self._whole or self.design) for p in processes]
-            if allowed.proxies
-            else processes
-        )
+        return [p.holding(allowed.proxies, self._whole) for p in processes] if allowed.proxies else processes
 
     def _telling(self, design: Design, name: str) -> Mask:
         """The runs that say something of the reading. One that lacks it must not count as an average one."""
         dataset = self._dataset
         telling: Mask = ((dataset.ok | dataset.capped([name])) & np.isfinite(dataset.readings[name]))[design.runs]
         return telling if telling.any() else ~telling
-
-
-def _prior_log_odds(node: str, candidates: Sequence[str], dataset: Dataset) -> dict[str, float]:
-    """Each candidate's log odds of being a parent. Without them, a few events would drown among many options."""
-    events = set(candidates) & set(dataset.events)
-    if not events:
-        return {}
-    crowding = math.log(max(len(candidates) / len(events) - 1, 1))
-    if node not in dataset.query.objectives:
-        return dict.fromkeys(events, crowding + READING_INTO_EVENT)
-    lead = crowding + READING_INTO_OBJECTIVE
-    return {name: lead / 2 if name in events else -lead / 2 for name in candidates}
 
 
 def _tuning_runs(dataset: Dataset, runs: Indices, most: int, rng: np.random.Generator) -> Indices:
@@ -237,7 +192,3 @@ def _tuning_runs(dataset: Dataset, runs: Indices, most: int, rng: np.random.Gene
             losses = dataset.readings[name][runs] * (1 if direction == "minimize" else -1)
             priority[np.argsort(losses)[: most // (4 * len(dataset.query.objectives))]] += 1
     return np.sort(runs[np.argsort(-priority)[:most]])
-
-
-def _present(dataset: Dataset, names: Sequence[str]) -> list[str]:
-    return [name for name in names if dataset.has(name)]

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from unicorn.data.arrays import Floats, Indices
-from unicorn.estimation.terms import FEW_LEVELS, Arm, Sample
+from unicorn.data.sample import FEW_LEVELS, Sample
+from unicorn.estimation.terms import Arm
 
 MOST_WORDS = 200  # of one variable; with more, it names the rows rather than groups them
 LEAST_STRETCH = 4  # rows

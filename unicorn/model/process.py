@@ -9,14 +9,15 @@ The first term lets parents interact. The second carries each parent's own effec
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
 
 from unicorn.data.arrays import Floats, Indices, Mask
+from unicorn.data.design import Design
 
 LEVEL_VARIANCE = 2.0
 UNSEEN_NOISE = 1e8  # of a run that lacks the reading, and so tells nothing
@@ -34,6 +35,7 @@ class Process:
     noise: Floats  # n; each run's variance, as a fraction of the amplitude
     amplitude: float
     cholesky: Floats  # n × n, lower; of the runs' covariance over the amplitude
+    held: Floats | None = field(default=None, kw_only=True)  # f; NaN where an input is free to change
 
     @property
     def noise_variance(self) -> float:
@@ -46,6 +48,20 @@ class Process:
         outputs[seen], noise[seen] = self.outputs, self.noise
         wider = replace(self, inputs=features[:, self.columns], outputs=outputs, noise=noise)
         return replace(wider, cholesky=np.linalg.cholesky(wider.covariance(wider.inputs) + np.diag(noise)))
+
+    def holding(self, proxies: Collection[str], design: Design) -> Process:
+        """With inputs that are no causes held at their average.
+
+        Where a hidden cause drives both an option and a reading, the option says something about the reading without
+        moving it. The fit needs the option, to keep the real parents' effects unbiased. An intervention must not.
+        """
+        averages = design.features[:, self.columns].mean(axis=0)
+        held = np.where(np.isin(self.columns, design.columns(proxies)), averages, np.nan)
+        return replace(self, parents=tuple(name for name in self.parents if name not in proxies), held=held)
+
+    def _points(self, features: Floats) -> Floats:
+        points = features[:, self.columns]
+        return points if self.held is None else np.where(np.isnan(self.held), points, self.held)
 
     @cached_property
     def _whitener(self) -> Floats:
@@ -76,12 +92,12 @@ class Process:
         return closeness @ weights + points @ slopes + LEVEL_VARIANCE * float(weights.sum())
 
     def mean(self, features: Floats) -> Floats:
-        points = features[:, self.columns]
+        points = self._points(features)
         return self._combine(points, self._closeness(points), self._weights)
 
     def moments(self, features: Floats, feature_variances: Floats | None = None) -> tuple[Floats, Floats]:
         """The mean and its variance. `feature_variances` are propagated to first order."""
-        points = features[:, self.columns]
+        points = self._points(features)
         covariance = self._closeness(points)
         mean = self._combine(points, covariance, self._weights)
         propagated: Floats | float = 0.0
@@ -99,7 +115,7 @@ class Process:
 
     def posterior_covariance(self, features: Floats) -> Floats:
         """m × m."""
-        points = features[:, self.columns]
+        points = self._points(features)
         products, whitened = (points * self.joint) @ points.T, self.covariance(points) @ self._whitener.T
         prior = np.exp(2 * products - products.diagonal() - products.diagonal()[:, None])
         prior += (points * self.additive) @ points.T + LEVEL_VARIANCE
@@ -144,7 +160,7 @@ class Process:
         weights = self._correction(prior(self.inputs), rng)
 
         def function(features: Floats) -> Floats:
-            points = features[:, self.columns]
+            points = self._points(features)
             return prior(points) + self._combine(points, self._closeness(points), weights)
 
         return function

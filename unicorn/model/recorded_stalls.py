@@ -18,7 +18,7 @@ from unicorn.data.dataset import Dataset
 from unicorn.data.design import Design
 from unicorn.data.encoding import keys
 from unicorn.data.lapses import owners
-from unicorn.data.repeats import FAR
+from unicorn.data.repeats import FAR, robust_deviation
 from unicorn.data.stalls import LEAST_RUNS, MOST_SLOWDOWN, RIDGE, SURPRISING, Stalls
 from unicorn.model.failures.classifier import FailureModel
 from unicorn.model.failures.rules import Rule
@@ -73,7 +73,7 @@ def _find(dataset: Dataset, objective: str) -> Iterator[RecordedStalls]:
     rng = np.random.default_rng(dataset.query.entropy)
     features = Design.of(dataset, list(filter(dataset.has, dataset.context)), runs).features
     excess = _above_the_usual(features, losses[runs], rng)
-    deviation = 1.48 * float(np.median(np.abs(excess - np.median(excess))))
+    deviation = robust_deviation(excess)
     if (is_slow := excess > max(FAR, SURPRISING * deviation)).sum() < LEAST_REPEATED:
         return
     # A misfit leaves rows at every distance, and stalls leave a gap.

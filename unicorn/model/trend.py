@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import median_filter
-from scipy.stats import median_abs_deviation
 
 from unicorn.data.arrays import Floats, Indices
 from unicorn.data.dataset import Dataset
 from unicorn.data.drift import Drift, Shift
+from unicorn.data.repeats import robust_deviation
 
 LEAST_FREEDOM = 8
 LEAST_RUNS_A_SIDE = 3
@@ -57,7 +57,7 @@ class _Runs:
         scores = dataset.scale(reading).scores(dataset.readings[reading][order])
         ranked, counts = scores[np.lexsort((scores, groups))], np.bincount(groups)
         deviations = scores - ranked[np.cumsum(counts) - counts + counts // 2][groups]
-        if not (spread := median_abs_deviation(deviations[counts[groups] > 1], scale="normal")):
+        if not (spread := robust_deviation(deviations[counts[groups] > 1])):
             return None
         lapses, by_group = np.empty(len(order)), np.argsort(groups, kind="stable")  # runs after a step are no outliers
         lapses[by_group] = deviations[by_group] - median_filter(deviations[by_group], size=5, mode="mirror")

@@ -73,7 +73,7 @@ def no_run_has(missing: Sequence[str]) -> str:
 
 def about_waiting(evidence: Evidence, reading: str, options: Iterable[str]) -> Iterator[str]:
     for option in options:
-        if (changes := evidence.changes(option, reading)).is_waiting(reading):
+        if (changes := evidence.posterior.changes(option, reading)).is_waiting(reading):
             yield (
                 f"The time that {option} costs is spent waiting, off the CPU: it moves the wall time by about "
                 f"{changes.of('wall_time'):.2g} s, and the CPU time by {changes.of('cpu_time'):.2g} s. Look for a "

@@ -10,11 +10,11 @@ import numpy as np
 
 from unicorn.data.arrays import Floats
 from unicorn.data.dataset import Dataset
-from unicorn.estimation.terms import FEW_LEVELS, Arm, Contrast
+from unicorn.data.sample import FEW_LEVELS, NoData, Sample
+from unicorn.estimation import graphs, rows
+from unicorn.estimation.terms import Arm, Contrast
 from unicorn.graph.admg import Admg
 from unicorn.graph.identification import Hedge
-from unicorn.questions.effects import contrasts, graphs, rows
-from unicorn.questions.effects.contrasts import NoData
 from unicorn.questions.evidence import Evidence
 
 
@@ -28,13 +28,11 @@ class Obstacle(NamedTuple):
 def graph_for(evidence: Evidence, contrast: Contrast) -> Admg:
     """With every variable of the question in it. Raises `NoData` where that cannot be."""
     graph, merged = evidence.structure.admg(), evidence.redundancy.merged
-    absent = [
-        n for n in dict.fromkeys([contrast.outcome, *contrast.treatments, *contrast.observed]) if n not in graph.nodes
-    ]
+    absent = [name for name in contrast.variables if name not in graph.nodes]
     for name in absent:
         if name in merged:
             raise NoData(f"{name} moves with {merged[name]}, so their effects cannot be told apart. Ask about that.")
-        if not contrasts.is_constant(evidence.dataset, name):
+        if np.ptp(Sample.of(evidence.dataset, [name]).columns[name]):
             raise NoData(f"{name} is not in the causal graph, so nothing is known about its causes and effects.")
     return replace(graph, nodes=(*absent, *graph.nodes))
 
@@ -42,7 +40,7 @@ def graph_for(evidence: Evidence, contrast: Contrast) -> Admg:
 def lack_of_overlap(evidence: Evidence, contrast: Contrast) -> Obstacle | None:
     """Where a table never changes the options apart from other variables that could move the outcome."""
     dataset, options = evidence.dataset, evidence.query.space.options
-    contrast = contrasts.without(contrast, set(contrast.treatments) - set(options))
+    contrast = contrast.setting(options)
     if not dataset.is_table or not (changed := contrast.treatments):
         return None
     # An option that is active only under a changed one is a part of that change.
@@ -75,7 +73,7 @@ def obstacle(evidence: Evidence, contrast: Contrast) -> Obstacle | None:
 def undecided_cause(evidence: Evidence, contrast: Contrast) -> Obstacle | None:
     """Where one way to read an undecided edge leaves the effect unidentified."""
     dataset, structure = evidence.dataset, evidence.structure
-    contrast = contrasts.without(contrast, (set(contrast.treatments) - set(structure.order)) | {contrast.outcome})
+    contrast = contrast.setting(set(structure.order) - {contrast.outcome})
     # Every hedge joins a treatment, or what is observed, to another variable by a hidden cause.
     ends = {end for edge in (*structure.undecided, *structure.bidirected) for end in edge}
     is_exposed = not ends.isdisjoint([*contrast.treatments, *contrast.observed])
@@ -94,7 +92,7 @@ def undecided_cause(evidence: Evidence, contrast: Contrast) -> Obstacle | None:
 def _never_run(dataset: Dataset, contrast: Contrast, arm: int) -> Obstacle | None:
     try:
         if dataset.is_table:
-            list(contrasts.about_support(dataset, replace(contrast, arms=(contrast.arms[arm],))))
+            list(rows.about_support(dataset, replace(contrast, arms=(contrast.arms[arm],))))
     except NoData as lack:
         return Obstacle(str(lack))
     return None
@@ -102,7 +100,7 @@ def _never_run(dataset: Dataset, contrast: Contrast, arm: int) -> Obstacle | Non
 
 def _hidden_cause(evidence: Evidence, contrast: Contrast) -> Obstacle | None:
     structure, reading = evidence.structure, contrast.outcome
-    contrast = contrasts.without(contrast, (set(contrast.treatments) - set(structure.order)) | {reading})
+    contrast = contrast.setting(set(structure.order) - {reading})
     # Every hedge holds a treatment, and joins it to others by a hidden cause.
     confounded = [name for name in contrast.treatments if any(name in edge for edge in structure.bidirected)]
     if not confounded or reading not in structure.order:
@@ -129,8 +127,8 @@ def contrast_between(
 ) -> Contrast:
     """The change of the options `names` from one configuration to another; by default, of all that differ."""
     if names is None:
-        names = [name for name, differs in zip(dataset.encoding.names, start != end, strict=True) if differs]
-    values = {name: contrasts.option_column(dataset, name, np.array([start, end])).tolist() for name in names}
+        names = dataset.encoding.varied(np.array([start, end]))
+    values = {name: dataset.encoding.numbers(name, np.array([start, end])).tolist() for name in names}
     return Contrast(reading, tuple(Arm(2 * side - 1, {n: values[n][side] for n in names}) for side in (0, 1)))
 
 

@@ -15,7 +15,8 @@ import numpy as np
 
 from unicorn.data.arrays import Floats, Mask
 from unicorn.data.dataset import Dataset
-from unicorn.model.causal import CausalModel, PosteriorSample
+from unicorn.estimation.rows import Figure
+from unicorn.model.causal import PosteriorSample
 from unicorn.query.questions import RankCauses
 from unicorn.questions import caveats, identifiability
 from unicorn.questions.choices import failing_settings
@@ -49,9 +50,7 @@ def plan(state: SearchState, question: RankCauses) -> Plan:
 def answer(evidence: Evidence, question: RankCauses) -> RankAnswer:
     encoding, objective, rng = evidence.encoding, question.objective, evidence.rng(f"rank {question.objective}")
     dataset = evidence.dataset
-    samples_by_model = evidence.samples(objective, rng)
-    everything = [sample for _, samples in samples_by_model for sample in samples]
-    support = {name: float(np.mean([name in sample.causes for sample in everything])) for name in encoding.names}
+    samples, support = evidence.samples(objective, rng), evidence.ensemble.support(objective)
     reference = _reference(
         dataset, [name for name in encoding.names if support[name] > 0], evidence.coverage(objective).options, rng
     )
@@ -68,7 +67,7 @@ def answer(evidence: Evidence, question: RankCauses) -> RankAnswer:
             tied.append(name)
         elif support[name] < SUPPORTED or len(levels) < 2:
             continue
-        elif cause := _cause(evidence, samples_by_model, objective, name, levels, rows, usable, reference):
+        elif cause := _cause(evidence, samples, objective, name, levels, rows, usable, reference):
             causes.append(cause)
             gaps += caveats.about_gaps(evidence, objective, rows[usable.ravel()], over_context=True)
     causes.sort(key=lambda cause: -cause.effect)
@@ -125,7 +124,7 @@ def _reference(dataset: Dataset, causes: Sequence[str], gappy: Collection[str], 
 
 def _cause(
     evidence: Evidence,
-    samples_by_model: Sequence[tuple[CausalModel, Sequence[PosteriorSample]]],
+    samples: Sequence[PosteriorSample],
     objective: str,
     option: str,
     levels: Floats,
@@ -134,14 +133,8 @@ def _cause(
     reference: _Reference,
 ) -> Cause | None:
     """The figure is the model's. Its interval also allows for the gaps of a table, and for the luck of a sample."""
-    outcomes = np.array(
-        [
-            sample(features)
-            for model, samples in samples_by_model
-            for features in [model.features(rows)]
-            for sample in samples
-        ]
-    )
+    features = evidence.encoding.features(rows)
+    outcomes = np.array([sample(features) for sample in samples])
     surprises = evidence.coverage(objective).shifted(rows, outcomes, evidence.rng(f"gaps {option}"), over_context=True)
     first, second = np.triu_indices(len(levels), 1)
     pairs = usable[first] & usable[second]
@@ -163,13 +156,14 @@ def _cause(
         low, high = min(low, least), max(high, most)
     sways = (expected.mean(axis=0) - effect * pairs.sum(axis=0)) * weights
     luck = NORMAL_95 * math.sqrt(sways @ sways) * reference.is_sample
+    low, high = Figure(effect, (low, high)).widened(luck, luck).interval
     losses = sign_of(evidence.query.objectives[objective]) * outcomes.mean(axis=0).reshape(usable.shape)
     best = np.where(usable.any(axis=1), (losses - losses.mean(axis=0)) @ weights, np.inf).argmin()
     return Cause(
         option=option,
         effect=effect,
-        interval=(max(effect - math.hypot(effect - low, luck), 0.0), effect + math.hypot(high - effect, luck)),
-        paths=evidence.paths(option, objective),
+        interval=(max(low, 0.0), high),
+        paths=evidence.posterior.paths(option, objective),
         best=evidence.encoding.axes[evidence.encoding.column[option]].decode(levels[best]),
     )
 

@@ -18,7 +18,8 @@ from unicorn.query.questions import (
     Why,
     WhyFailures,
 )
-from unicorn.questions import effect, failures, fix, optimum, rank, scale, what_if
+from unicorn.questions import failures, fix, optimum, rank, scale, what_if
+from unicorn.questions.effect import answer as effect
 from unicorn.questions.evidence import Evidence
 from unicorn.questions.why import answer as why
 from unicorn.results import Answer

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 import numpy as np
 
 from unicorn.data.dataset import Dataset
 from unicorn.data.sources import Source
 from unicorn.errors import InputError
+from unicorn.graph.rules import tier_of
 from unicorn.model.recorded_stalls import as_recorded, with_stalls_spread
 from unicorn.query.guarantees import space_for
 from unicorn.query.hints import suggestion
@@ -103,10 +105,8 @@ def _answer(evidence: Evidence, question: Question) -> Answer:
 
 def _graph(evidence: Evidence) -> Graph:
     dataset, structure = evidence.dataset, evidence.structure
-    roles: dict[str, Role] = dict.fromkeys(structure.order, "event")
-    roles |= dict.fromkeys((name for name in dataset.context if name in roles), "context")
-    roles |= dict.fromkeys(dataset.encoding.names, "option")
-    roles |= dict.fromkeys(dataset.query.objectives, "objective")
+    names = dict.fromkeys([*structure.order, *dataset.query.objectives])
+    roles = {name: cast("Role", tier_of(dataset, name).name.lower()) for name in names}
     return Graph(
         nodes=tuple(Node(name=name, role=role, unit=dataset.query.units.get(name)) for name, role in roles.items()),
         edges=tuple(

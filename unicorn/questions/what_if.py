@@ -8,12 +8,12 @@ import numpy as np
 
 from unicorn.data.arrays import Floats
 from unicorn.data.dataset import Dataset
+from unicorn.data.sample import NoData
 from unicorn.errors import InputError
+from unicorn.estimation.rows import about_support
 from unicorn.estimation.terms import Arm, Contrast
 from unicorn.query.questions import WhatIf
 from unicorn.questions import caveats, identifiability
-from unicorn.questions.effects import contrasts
-from unicorn.questions.effects.contrasts import NoData
 from unicorn.questions.evidence import Evidence
 from unicorn.results import Estimate, Side, WhatIfAnswer
 from unicorn.search.state import Plan, Proposal, SearchState, named_row
@@ -118,7 +118,7 @@ def _about_the_change(evidence: Evidence, at: Floats, row: Floats, held: Mapping
     for objective in evidence.query.objectives:
         old, new = identifiability.contrast_between(dataset, objective, at, row).arms
         forced = new._replace(settings={**new.settings, **held})
-        yield from contrasts.about_support(dataset, Contrast(objective, (forced,)))
+        yield from about_support(dataset, Contrast(objective, (forced,)))
         if found := identifiability.obstacle(
             evidence, Contrast(objective, (Arm(-1, {**old.settings, **held}), forced))
         ):

@@ -11,7 +11,7 @@ import numpy as np
 
 from unicorn.data.arrays import Floats, Mask
 from unicorn.data.encoding import Encoding
-from unicorn.model.causal import CausalModel, PosteriorSample
+from unicorn.model.causal import PosteriorSample
 from unicorn.model.coverage import Coverage
 from unicorn.model.shapley import coalitions
 from unicorn.query.spec import Pair
@@ -44,14 +44,8 @@ def attribute(evidence: Evidence, reading: str, at: Floats, versus: Floats) -> A
     is_unknown = np.isin(encoding.names, [*obstacles, *bound])
     known = np.flatnonzero((at != versus) & ~is_unknown)
     players = np.vstack([np.eye(len(at), dtype=bool)[known], *[is_unknown] * bool(is_unknown.any())])
-    samples_by_model, coverage = evidence.samples(reading, rng), evidence.coverage(reading)
-    expected, parts = np.array(
-        [
-            _parts(model, sample, coverage, at, versus, players, rng)
-            for model, samples in samples_by_model
-            for sample in samples
-        ]
-    ).swapaxes(0, 1)
+    samples, coverage = evidence.samples(reading, rng), evidence.coverage(reading)
+    expected, parts = np.array([_parts(each, coverage, at, versus, players, rng) for each in samples]).swapaxes(0, 1)
     differences, whole = parts.sum(axis=1), expected.sum(axis=1).mean()
     notes = [*identifiability.caveats_of(obstacles)]
     if bound:
@@ -66,7 +60,7 @@ def attribute(evidence: Evidence, reading: str, at: Floats, versus: Floats) -> A
             option=(name := encoding.names[player]),
             share=share,
             interval=(min(low, share), max(high, share)),
-            paths=evidence.paths(name, reading),
+            paths=evidence.posterior.paths(name, reading),
             at=at_config[name],
             versus=versus_config[name],
         )
@@ -80,9 +74,7 @@ def attribute(evidence: Evidence, reading: str, at: Floats, versus: Floats) -> A
         encoding, at, versus, players, coalitions(len(players), MOST_COALITIONS, evidence.rng("gaps"))[0]
     )
     gaps = list(caveats.about_gaps(evidence, reading, mixtures))
-    interactions = _interactions(
-        samples_by_model, [] if gaps else list(itertools.combinations(culprits, 2)), at, versus
-    )
+    interactions = _interactions(samples, [] if gaps else list(itertools.combinations(culprits, 2)), at, versus)
     unnamed_share = float(shares[: len(known)].sum()) - sum(cause.share for cause in causes)
     notes += [*gaps, *caveats.about_waiting(evidence, reading, culprits)]
     return Attribution(tuple(causes), differences, unnamed_share, suspects, interactions, tuple(notes))
@@ -108,23 +100,18 @@ def _mixtures(encoding: Encoding, at: Floats, versus: Floats, players: Mask, mem
 
 
 def _interactions(
-    samples_by_model: Sequence[tuple[CausalModel, Sequence[PosteriorSample]]],
-    pairs: Sequence[Pair],
-    at: Floats,
-    versus: Floats,
+    samples: Sequence[PosteriorSample], pairs: Sequence[Pair], at: Floats, versus: Floats
 ) -> tuple[Interaction, ...]:
     """Undo one option of each pair, the other, and both, and see whether their effects add up."""
     if not pairs:
         return ()
-    encoding, rows = samples_by_model[0][0].encoding, [at]
+    encoding, rows = samples[0].model.encoding, [at]
     for pair in pairs:
         first, second = (np.arange(len(at)) == encoding.column[name] for name in pair)
         rows += [*(np.where(undone, versus, at) for undone in (first, second, first | second)), versus]
-    values = []
-    for model, samples in samples_by_model:
-        features = model.features(encoding.completed(np.array(rows)))
-        values += [sample(features.copy()) for sample in samples]
-    removed = np.array([value[0] - value[1:] for value in values]).reshape(len(values), len(pairs), 4)
+    features = encoding.features(encoding.completed(np.array(rows)))
+    values = np.array([sample(features) for sample in samples])
+    removed = (values[:, :1] - values[:, 1:]).reshape(len(values), len(pairs), 4)
     return tuple(filter(None, map(_interaction, pairs, removed.swapaxes(0, 1))))
 
 
@@ -142,19 +129,13 @@ def _interaction(pair: Pair, removed: Floats) -> Interaction | None:
 
 
 def _parts(
-    model: CausalModel,
-    sample: PosteriorSample,
-    coverage: Coverage,
-    at: Floats,
-    versus: Floats,
-    players: Mask,
-    rng: np.random.Generator,
+    sample: PosteriorSample, coverage: Coverage, at: Floats, versus: Floats, players: Mask, rng: np.random.Generator
 ) -> Floats:
     """Each player's Shapley value in one sample: as the model has it, and with a surprise in each gap of a table.
 
     A player is a mask of options. Those that the sample leaves unconnected get zero, at no cost.
     """
-    encoding, space = model.encoding, model.encoding.space
+    encoding, space = sample.model.encoding, sample.model.encoding.space
     matter = set(sample.causes) | coverage.options
     for name in reversed(space.conditional):
         if name in matter and (when := space.options[name].when) is not None:
@@ -164,6 +145,6 @@ def _parts(
     if playing.any():
         members, weights = coalitions(int(playing.sum()), MOST_COALITIONS, rng)
         rows = _mixtures(encoding, at, versus, players[playing], members)
-        values = sample(model.features(rows))
+        values = sample(encoding.features(rows))
         parts[:, playing] = weights @ values, weights @ coverage.shifted(rows, values[None], rng)[0]
     return parts

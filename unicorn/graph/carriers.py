@@ -8,13 +8,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 
 import numpy as np
 
 from unicorn.data.arrays import Mask
 from unicorn.data.dataset import Dataset
-from unicorn.graph.structure import Structure
 from unicorn.query.builtin_readings import BUILT_IN_UNITS
 
 # The most that one unit of a built-in reading plausibly adds to the wall time.
@@ -77,45 +75,16 @@ class Changes:
         return bool(change / np.nanmean(own) >= LEAST_RELATIVE * self.of(objective) / np.nanmean(whole))
 
 
-def without_false_carriers(dataset: Dataset, structure: Structure) -> Structure:
-    """An option that reached a reading only through others that hardly vary gets an arrow of its own."""
-    if dataset.is_table:
-        return structure
-    for name in structure.order:
-        if name == "wall_time":
-            spread_s = float(np.std(dataset.readings[name][dataset.ok | dataset.capped([name])]))
-            structure = _without_faint_causes(dataset, structure, name, LEAST_PART * spread_s)
-        elif name not in BUILT_IN_UNITS and name in dataset.readings:
-            least_s = LEAST_COST_S / 2
-            if is_timed(dataset, name):
-                least_s = min(least_s, LEAST_PART * float(np.std(dataset.readings["wall_time"][dataset.ok])))
-            structure = _without_faint_causes(dataset, structure, name, least_s)
-    return structure
-
-
-def _without_faint_causes(dataset: Dataset, structure: Structure, reading: str, least_s: float) -> Structure:
-    """Drops the reading's arrows from built-in ones whose standard deviation could not cost `least_s`."""
-    false = {
-        (cause, effect)
-        for cause, effect in (*structure.directed, *structure.undecided)
-        if effect == reading and cause in DEAREST_S and (cause, effect) not in dataset.query.knowledge.causes
-        if np.nanstd(dataset.readings[cause][dataset.ok]) * DEAREST_S[cause] < least_s
-    }
-    if not false:
-        return structure
-    directed, undecided = (
-        {e: c for e, c in edges.items() if e not in false} for edges in (structure.directed, structure.undecided)
-    )
-    pruned, graph, believed = (
-        replace(structure, directed=directed, undecided=undecided),
-        structure.admg(),
-        {**structure.undecided, **structure.directed},
-    )
-    for option in sorted(
-        (graph.ancestors([reading]) - pruned.admg().ancestors([reading])) & set(dataset.encoding.names)
-    ):
-        directed[option, reading] = max(believed[edge] for edge in false if edge[0] in graph.descendants([option]))
-    return replace(pruned, directed=directed)
+def too_faint_for(dataset: Dataset, reading: str) -> set[str]:
+    """The built-in readings whose standard deviation could not cost enough time to move this one."""
+    built_in = [name for name in DEAREST_S if not dataset.is_table and dataset.has(name)]
+    if not built_in or reading not in dataset.readings or (reading in BUILT_IN_UNITS and reading != "wall_time"):
+        return set()
+    least_s = math.inf if reading == "wall_time" else LEAST_COST_S / 2
+    if is_timed(dataset, reading):
+        runs = dataset.ok | dataset.capped([reading])
+        least_s = min(least_s, LEAST_PART * float(np.nanstd(dataset.readings["wall_time"][runs])))
+    return {name for name in built_in if np.nanstd(dataset.readings[name][dataset.ok]) * DEAREST_S[name] < least_s}
 
 
 def is_timed(dataset: Dataset, objective: str) -> bool:

@@ -8,16 +8,19 @@ from typing import Any
 import numpy as np
 
 from unicorn.data.dataset import Dataset
+from unicorn.data.sample import NoData, Sample
+from unicorn.estimation import graphs, rows
 from unicorn.estimation.method import Method
+from unicorn.estimation.rows import Figure
 from unicorn.estimation.terms import Contrast
 from unicorn.graph.admg import Admg
 from unicorn.graph.identification import Hedge
+from unicorn.graph.rules import Tier, tier_of
 from unicorn.model.recorded_stalls import as_recorded
 from unicorn.query.questions import Effect, Probability
 from unicorn.questions import caveats, identifiability
-from unicorn.questions.effects import contrasts, gaps, graphs, modelled, rows
-from unicorn.questions.effects.contrasts import Asked, NoData
-from unicorn.questions.effects.rows import Figure
+from unicorn.questions.effect import contrasts, gaps, modelled
+from unicorn.questions.effect.contrasts import Asked
 from unicorn.questions.evidence import Evidence
 from unicorn.results import EffectAnswer
 from unicorn.search.state import Plan, SearchState
@@ -32,7 +35,7 @@ def plan(state: SearchState, question: Asked) -> Plan:
 
 def _surveyed(dataset: Dataset, outcome: str) -> str:
     """The outcome, unless it has no mechanism."""
-    return outcome if graphs.tier(dataset, outcome) >= graphs.EVENT else next(iter(dataset.query.objectives))
+    return outcome if tier_of(dataset, outcome) >= Tier.EVENT else next(iter(dataset.query.objectives))
 
 
 def answer(evidence: Evidence, question: Asked) -> EffectAnswer:
@@ -42,10 +45,8 @@ def answer(evidence: Evidence, question: Asked) -> EffectAnswer:
     if isinstance(question, Effect):
         asked["levels"] = contrasts.levels_of(dataset, question)
     try:
-        warnings = list(contrasts.about_support(dataset, contrast))
-        contrast = contrasts.without(
-            contrast, [name for name in contrast.treatments if contrasts.is_constant(dataset, name)]
-        )
+        warnings = list(rows.about_support(dataset, contrast))
+        contrast = contrast.setting(n for n in contrast.treatments if np.ptp(Sample.of(dataset, [n]).columns[n]))
         if isinstance(question, Effect) and not contrast.treatments:
             raise NoData(f"{question.cause} never changed, so the data say nothing about its effect.")
         graph = identifiability.graph_for(evidence, contrast)
@@ -89,7 +90,7 @@ def _asked(question: Asked) -> dict[str, Any]:
 
 def _figure(evidence: Evidence, graph: Admg, contrast: Contrast, method: Method, rng: np.random.Generator) -> Figure:
     dataset = evidence.dataset
-    if dataset.is_table or rows.is_null(method):
+    if dataset.is_table or method.is_null:
         return gaps.widened(evidence, method.contrast, rows.estimate(as_recorded(dataset), method, rng), rng)
     model = modelled.model_for(evidence, graph, contrast)
     if model is not None and (figure := modelled.estimate(dataset, model, contrast, rng)):

@@ -9,10 +9,9 @@ from typing import NamedTuple
 from unicorn.data.dataset import Dataset
 from unicorn.estimation.terms import Contrast
 from unicorn.graph.admg import Admg
+from unicorn.graph.rules import Tier, tier_of
 from unicorn.graph.structure import Structure
 from unicorn.query.spec import Pair
-
-CONTEXT, OPTION, EVENT, OBJECTIVE = range(4)
 
 
 class Rival(NamedTuple):
@@ -21,12 +20,6 @@ class Rival(NamedTuple):
     edge: Pair
     claim: str
     graph: Admg
-
-
-def tier(dataset: Dataset, name: str) -> int:
-    if name in dataset.encoding.column:
-        return OPTION
-    return CONTEXT if name in dataset.context else OBJECTIVE if name in dataset.query.objectives else EVENT
 
 
 def unconnected(graph: Admg, contrast: Contrast) -> list[str]:
@@ -46,7 +39,8 @@ def with_missed_arrows(dataset: Dataset, graph: Admg, contrast: Contrast) -> lis
 
     def extended(graph: Admg, arrows: list[Pair]) -> Admg:
         for cause, effect in arrows:
-            is_possible = tier(dataset, effect) >= max(tier(dataset, cause), EVENT) or tier(dataset, cause) == CONTEXT
+            first, second = tier_of(dataset, cause), tier_of(dataset, effect)
+            is_possible = second >= max(first, Tier.EVENT) or first == Tier.CONTEXT
             is_barred = (cause, effect) in dataset.query.knowledge.never or effect in graph.ancestors([cause])
             if is_possible and not is_barred:
                 graph = replace(graph, directed=graph.directed | {(cause, effect)})
@@ -60,19 +54,19 @@ def with_missed_arrows(dataset: Dataset, graph: Admg, contrast: Contrast) -> lis
         (a, b) for edge in sorted(graph.bidirected) for a, b in (edge, edge[::-1]) if a in unstated and b in leading
     ]
     least = extended(least, beside)
-    options = [name for name in contrast.treatments if tier(dataset, name) == OPTION]
+    options = [name for name in contrast.treatments if tier_of(dataset, name) == Tier.OPTION]
     on_the_way = sorted(least.ancestors([contrast.outcome, *contrast.observed]).difference(contrast.treatments))
     return [extended(least, [(option, name) for option in options for name in on_the_way]), least]
 
 
 def rivals(dataset: Dataset, structure: Structure, graph: Admg, contrast: Contrast) -> Iterator[Rival]:
     """One edge at a time. The hidden cause stands beside the arrow, since what holds then also holds without it."""
-    relevant = graph.ancestors([contrast.outcome, *contrast.treatments, *contrast.observed])
+    relevant = graph.ancestors(contrast.variables)
     for first, second in structure.undecided:
         if relevant.isdisjoint((first, second)):
             continue
-        tiers = tier(dataset, first), tier(dataset, second)
-        if dataset.is_observational or OPTION not in tiers:
+        tiers = tier_of(dataset, first), tier_of(dataset, second)
+        if dataset.is_observational or Tier.OPTION not in tiers:
             confounded = replace(graph, bidirected=graph.bidirected | {(first, second)})
             yield Rival((first, second), "a hidden cause drives both", confounded)
         cut = graph.without_arrows([first], [second])

@@ -1,1 +1,0 @@
-"""The parts of an answer to `effect of`, `E(…)` and `P(…)`."""
