@@ -135,7 +135,7 @@ def test_a_value_of_minus_one_is_a_value():
     study = optuna.create_study(sampler=UnicornSampler(0))
     study.enqueue_trial({"x": 7, "y": 3})
     study.optimize(lambda trial: 2 * bowl(trial) - 1, n_trials=8)
-    assert study.sampler._search._state.dataset.ended_well.all()
+    assert study.sampler._search._runs.ended_well.all()
 
 
 def memory(trial):

@@ -24,18 +24,17 @@ from optuna.study import Study, StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 from threadpoolctl import threadpool_limits
 
-from unicorn.campaign.loop import Request
-from unicorn.campaign.pending import ImputingState
-from unicorn.data.arrays import Floats
 from unicorn.data.dataset import Dataset
 from unicorn.measure.adapter import Outcome
 from unicorn.query.questions import Direction
 from unicorn.query.space import Choice, Config, Option, Range, Space
 from unicorn.query.spec import PluginSystem, Query
-from unicorn.search.exploration import explore, spread_out
-from unicorn.search.goals import Aim, Bound, sign_of
-from unicorn.search.multi_objective import next_gain
-from unicorn.search.single_objective import next_improvement
+from unicorn.search.goals import Aim, Bound, Goal, sign_of
+from unicorn.search.models import Models
+from unicorn.search.pending import with_pending
+from unicorn.search.state import SearchState
+from unicorn.search.strategies import strategy_named
+from unicorn.search.strategies.base import Strategy
 from unicorn.store.trial import Trial
 
 __all__ = ["UnicornSampler"]
@@ -53,20 +52,26 @@ class UnicornSampler(BaseSampler):
     """Searches the parameters that every completed trial has, and draws the others at random.
 
     Numbers set with `trial.set_user_attr` are events. Failed and pruned trials are steered away from. Constraints come
-    from `trial.set_constraint` or `constraints_func`, and hold at zero or below.
+    from `trial.set_constraint` or `constraints_func`, and hold at zero or below. `strategy` is as in a query file.
     """
 
     def __init__(
-        self, seed: int | None = None, *, constraints_func: Callable[[FrozenTrial], Sequence[float]] | None = None
+        self,
+        seed: int | None = None,
+        *,
+        constraints_func: Callable[[FrozenTrial], Sequence[float]] | None = None,
+        strategy: str = Query.strategy,
     ) -> None:
         self._seed, self._constraints_func = seed, constraints_func
+        self._strategy_name, self._strategy = strategy, strategy_named(strategy)
         self._search: _Search | None = None
         self._subject: object = None  # what the search is for
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Callable[[], UnicornSampler], tuple[()]]:
         """The model is rebuilt from the study."""
-        return partial(UnicornSampler, self._seed, constraints_func=self._constraints_func), ()
+        settings = partial(UnicornSampler, constraints_func=self._constraints_func, strategy=self._strategy_name)
+        return partial(settings, self._seed), ()
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
         shared = intersection_search_space(_trials_beside(study, trial))
@@ -127,7 +132,7 @@ class UnicornSampler(BaseSampler):
         constraints = {name for trial in trials if trial.state is TrialState.COMPLETE for name in _constraints(trial)}
         subject = study._storage, study._study_id, space, constraints
         if self._search is None or subject != self._subject:
-            self._subject, self._search = subject, _Search(study.directions, space, sorted(constraints))
+            self._subject, self._search = subject, _Search(self._strategy, study.directions, space, sorted(constraints))
         return self._search
 
 
@@ -138,53 +143,47 @@ class _Search:
     signed, so that a -1 is not taken for a run that measured nothing.
     """
 
-    def __init__(self, directions: Sequence[StudyDirection], space: Distributions, constraints: Sequence[str]) -> None:
+    def __init__(
+        self, strategy: Strategy, directions: Sequence[StudyDirection], space: Distributions, constraints: Sequence[str]
+    ) -> None:
         objectives: dict[str, Direction] = {
             f"signed value {place}": "maximize" if direction is StudyDirection.MAXIMIZE else "minimize"
             for place, direction in enumerate(directions)
         }
         options = {f"param {name}": _option(f"param {name}", distribution) for name, distribution in space.items()}
         query = Query(PluginSystem(Path(), "optuna", {}), Space(options), objectives)
-        self._space = space
+        self._strategy, self._space, self._runs = strategy, space, Dataset.empty(query)
         self._aims = [Aim(name, sign_of(direction)) for name, direction in objectives.items()]
         self._bounds = [Bound(name, 1.0, 0.0) for name in constraints]
-        self._state = ImputingState(Dataset.empty(query), [*objectives, *constraints], np.random.default_rng(), ())
+        self._models = Models([*objectives, *constraints], np.random.default_rng())
         self._known: set[int] = set()
 
     def suggest(self, trials: Sequence[FrozenTrial], rng: np.random.Generator) -> Codes:
         """Nothing, once every configuration has been tried."""
-        state, finished, pending = self._state, [], []
-        state.rng.bit_generator.state = rng.spawn(1)[0].bit_generator.state
+        finished, pending = [], []
+        self._models.rng.bit_generator.state = rng.spawn(1)[0].bit_generator.state
         for trial in trials:
             if trial.number not in self._known and (codes := _codes_of(trial, self._space)):
                 if trial.state.is_finished():
                     self._known.add(trial.number)
                     finished.append(Trial(trial.number + 1, self._config(codes), _outcome(trial)))
                 else:
-                    pending.append(Request(self._config(codes), "search", ""))
-        state.dataset = state.dataset.extended(finished)
-        for _ in range(len(state.dataset) + 1):
-            state.left = max(len(state.dataset), 1)  # a study states no budget, so the end is never taken to be near
-            with state.imputing(pending):
-                if (row := self._next_row()) is None:
-                    return {}
-                config, is_new = state.encoding.config(row), not state.dataset.counts(row[None])[0]
-            if is_new:
+                    pending.append((self._config(codes), "search", ""))
+        self._runs = self._runs.extended(finished)
+        for _ in range(len(self._runs) + 1):
+            # A study states no budget, so the end is never taken to be near.
+            state = with_pending(SearchState(self._runs, self._models, self._strategy, len(self._runs) + 1), pending)
+            goal = Goal(self._aims, [bound for bound in self._bounds if state.dataset.has(bound.reading)])
+            if (proposal := self._strategy.next_trial(state, goal)) is None:
+                break
+            config = state.encoding.config(proposal.row)
+            if not len(state.dataset.runs_of(proposal.row)):
                 return {name: float(config[f"param {name}"]) for name in self._space}
-            if not state.dataset.counts(row[None])[0]:  # only pending trials are left
+            if not len(self._runs.runs_of(proposal.row)):  # only pending trials are left
                 break
             # The search would give a failure a second chance. In a study, the first verdict stands.
-            state.dataset = state.dataset.extended([Trial(0, config, Outcome("failed"))])
+            self._runs = self._runs.extended([Trial(0, config, Outcome("failed"))])
         return {}
-
-    def _next_row(self) -> Floats | None:
-        state, aims = self._state, self._aims
-        if (first := next(explore(state), None)) is not None:
-            return first.row
-        if not state.has_data:
-            return spread_out(state)
-        bounds = [bound for bound in self._bounds if state.dataset.has(bound.reading)]
-        return next_gain(state, aims, bounds) if len(aims) > 1 else next_improvement(state, aims[0], bounds)
 
     def _config(self, codes: Codes) -> Config:
         return {

@@ -5,7 +5,7 @@ import pytest
 from planted import investigate, query_of, random_runs
 
 import unicorn
-from unicorn.campaign.asynchronous import AsyncCampaign
+from unicorn.campaign.loop import Campaign
 from unicorn.measure.adapter import Outcome
 from unicorn.query.loader import parse_question
 from unicorn.questions.result import answer_one
@@ -97,7 +97,7 @@ def test_nothing_is_recommended_where_only_weaker_levels_work(question):
 
 
 def test_workers_keep_the_guarantee_too():
-    campaign, measure = AsyncCampaign(query_of(STORE, "ask: minimize latency from safe")), store()
+    campaign, measure = Campaign(query_of(STORE, "ask: minimize latency from safe")), store()
     in_flight, done = [], []
     while len(done) < 12:
         while len(in_flight) < 3 and (request := campaign.ask(30 - len(done) - len(in_flight), in_flight)):

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from unicorn.model.causal import Prediction
-from unicorn.search.acquisition import WIDENING
 from unicorn.search.hypervolume import MOST_BOXES, OpenRegion, leads, nearly_undominated, undominated
 
 
@@ -12,7 +11,7 @@ def on_a_sphere(count, objectives, rng):
 
 
 def predictions(means, deviation):
-    return [Prediction(column[None], np.full((1, len(column)), (deviation / WIDENING) ** 2)) for column in means.T]
+    return [Prediction(column[None], np.full((1, len(column)), deviation**2)) for column in means.T]
 
 
 def test_the_front_drops_the_beaten_and_all_but_the_first_of_equals():

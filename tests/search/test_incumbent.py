@@ -2,13 +2,12 @@
 
 import numpy as np
 from planted import SERVER, measure_all, query_of, server
+from searching import state_of
 
 from unicorn.data.dataset import Dataset
 from unicorn.measure.adapter import Outcome
-from unicorn.model.learner import Learner
 from unicorn.search.goals import Aim
 from unicorn.search.incumbent import incumbent
-from unicorn.search.state import SearchState
 from unicorn.store.trial import Trial
 
 LINE = "options: {x: {min: 0, max: 39}}\nobjectives: {latency: minimize}\nask: [minimize latency]"
@@ -19,7 +18,7 @@ def winning_x(repeats):
     rng = np.random.default_rng(0)
     runs = [(x, 90.0 if x == 12 else 100 * 1.02**x * rng.lognormal(0, 0.1)) for x in range(38)] + repeats
     trials = [Trial(n, {"x": x}, Outcome("ok", {"latency": latency})) for n, (x, latency) in enumerate(runs, 1)]
-    state = SearchState(Dataset.empty(query_of(LINE)).extended(trials), Learner(["latency"], rng), rng)
+    state = state_of(Dataset.empty(query_of(LINE)).extended(trials))
     return state.encoding.config(
         incumbent(state.dataset, state.ensemble(), state.noise("latency"), Aim("latency", 1.0))
     )["x"]

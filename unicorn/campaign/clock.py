@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from unicorn.query.spec import Budget
 from unicorn.store.trial import UNFINISHED, VERIFY, Trial
 
+CLOSING_ROUNDS = 4  # hold one trial each, since confirmations run one at a time
 HUNG_FACTOR = 4.0  # times the longest trial that ended by itself
 LEAST_HUNG_S = 1.0  # a shorter delay may be the machine's
 SLACK_SHARE, LEAST_SLACK_S = 0.1, 2.0  # of the budget, by which a trial may overrun it
@@ -49,11 +50,12 @@ class Clock:
         """As a trial starts. Set-up is not the trials' time."""
         self._began_s = self._began_s or time.monotonic()
 
-    def room(self) -> float:
-        """How many more trials of average length fit, one after another, each with the choice of the next."""
+    def room(self, workers: int) -> float:
+        """How many more trials of average length can start, each with the time that its choice takes."""
         if not (usual := self.usual_durations_s):
             return math.inf if self.left_s else 0
-        return self.left_s * len(usual) / max(self.elapsed_s - self._hung_s, sum(usual), 1e-9)
+        rounds = self.left_s * len(usual) / max(self.elapsed_s - self._hung_s, sum(usual), 1e-9)
+        return rounds + max(rounds - CLOSING_ROUNDS, 0) * max(workers - 1, 0)
 
     def limit_s(self) -> float | None:
         """A hang may take half of what is left. With no trial to compare it to, a run may just be long."""

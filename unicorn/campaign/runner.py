@@ -5,56 +5,57 @@ from __future__ import annotations
 import signal
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
+from functools import cached_property, partial
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from unicorn.campaign.asynchronous import AsyncCampaign
-from unicorn.campaign.dispatch import Dispatcher, SingleWorker
+from unicorn.campaign.dispatch import Dispatcher, measure_once
 from unicorn.campaign.findings import about_workers
 from unicorn.campaign.loop import Campaign
-from unicorn.campaign.parallelism import Parallelism
-from unicorn.campaign.reporting import with_history, written_result
+from unicorn.campaign.parallelism import InlinePool, Parallelism
+from unicorn.campaign.reporting import publish, with_history, written_result
 from unicorn.campaign.sources import open_sources
 from unicorn.campaign.trial_log import TrialLog
 from unicorn.campaign.verifying import BrokenSystemError, Verification
-from unicorn.campaign.workers.executor import Executor, InlineExecutor, SubprocessExecutor
+from unicorn.campaign.workers.pool import Pool
 from unicorn.data.dataset import Dataset
 from unicorn.data.hosts import levelled
 from unicorn.data.loading import load_dataset
 from unicorn.data.sources import Source
 from unicorn.errors import InputError, Interrupted, MeasurementError
-from unicorn.measure.signals import Signalled, Terminated, in_main_thread, interruptible
+from unicorn.measure.signals import Signalled, Terminated, interruptible
 from unicorn.query.loader import parse_question
 from unicorn.query.spec import Budget, Query
 from unicorn.questions.exhibits.focus import sides_of
-from unicorn.questions.exhibits.gathering import exhibits_of
 from unicorn.questions.result import answer_one, conclude_from, evidence_of
-from unicorn.report.html import render_html
-from unicorn.report.sharing import restored, shared
-from unicorn.results import REPORT_FILE, RESULT_FILE, Answer, Disturbance, Progress, Result
-from unicorn.store.folder import about_taken_names, remove_outputs, write_output
+from unicorn.report.sharing import restored
+from unicorn.results import Answer, Disturbance, Progress, Result
+from unicorn.search.strategies import strategy_named
+from unicorn.store.folder import about_taken_names, remove_outputs
 from unicorn.store.records import Stop
 from unicorn.store.store import Store
-from unicorn.store.trial import UNFINISHED, VERIFY, Trial
+from unicorn.store.trial import VERIFY, Trial
 
 
 def run_campaign(
     query: Query, folder: Path, on_progress: Callable[[Progress], None] | None, parallelism: Parallelism
 ) -> Result:
-    sources = open_sources(query, folder)  # first, so that a bad one leaves the folder as it was
+    # First, so that a bad strategy or source leaves the folder as it was.
+    strategy_named(query.strategy)
+    sources = open_sources(query, folder)
     result = None
     try:
         # More threads gain nothing on matrices this small, and while they spin they disturb the next trial.
         with interruptible(), threadpool_limits(1), Store.open(folder, query) as store:
-            run = _Opening(query, sources, store, TrialLog(query, store, on_progress), parallelism)
+            session = _Session(query, store, TrialLog(query, store, on_progress), parallelism)
             try:
-                stop = run.measure()
+                stop = session.measure(sources)
             except KeyboardInterrupt:
                 with suppress(MeasurementError, InputError):
-                    result = run.publish(Stop.INTERRUPTED) if run.is_verified else None
+                    result = session.publish(Stop.INTERRUPTED, sources) if session.is_verified else None
                 raise
-            return run.publish(stop)
+            return session.publish(stop, sources)
     except KeyboardInterrupt as interrupt:
         if isinstance(interrupt, Signalled) and interrupt.number != signal.SIGINT:
             raise Terminated(interrupt.number, result) from None
@@ -74,57 +75,57 @@ def stored_runs(store: Store) -> Dataset:
     return dataset if dataset.ok.any() else _usable(dataset.query, store.current_trials())
 
 
-class _Opening:
+class _Session:
     """One start or resume of a campaign."""
 
-    def __init__(
-        self, query: Query, sources: Sequence[Source], store: Store, trial_log: TrialLog, parallelism: Parallelism
-    ) -> None:
-        self._query, self._sources, self._store, self._trial_log, self._parallelism = (
-            query,
-            sources,
-            store,
-            trial_log,
-            parallelism,
-        )
-        self._mishaps: list[Disturbance] = []
-        self._executor: Executor | None = None
+    def __init__(self, query: Query, store: Store, trial_log: TrialLog, parallelism: Parallelism) -> None:
+        self._query, self._store, self._trial_log, self._parallelism = query, store, trial_log, parallelism
+        self._mishaps: dict[str, str] = {}  # of the workers: findings, to their remedies
         self.is_verified = not trial_log.trials  # until then, the stored trials may be of another system
 
-    def measure(self) -> Stop:
+    def measure(self, sources: Sequence[Source]) -> Stop:
+        query, trial_log = self._query, self._trial_log
         with ExitStack() as self._held:
             if not self.is_verified:
                 self._verify()
             if self._store.stop() is Stop.SETTLED:
                 return Stop.SETTLED
-            query, trial_log = self._query, self._trial_log
-            # Trials from other hosts have to be compared with this one's, which only a worker's calibration does.
-            if self._parallelism.is_sequential and not any(trial.host for trial in trial_log.trials):
-                campaign = Campaign(query, levelled(query, trial_log.trials), self._sources)
-                room = self._measure_in_turn(campaign)
-            else:
-                campaign = AsyncCampaign(query, trial_log.trials, self._sources)
-                room = Dispatcher(campaign, trial_log, self._mishaps.append).run(self._parallelism)
+            campaign, warn = Campaign(query, trial_log.trials, sources), self._mishaps.__setitem__
+            if room := trial_log.room():
+                pool = self._inline_pool if self._is_inline else self._hold(self._parallelism.pool(query, room, warn))
+                room = Dispatcher(campaign, trial_log, pool, warn).run()
         if room and campaign.is_settled and not trial_log.is_hopeless:
             return Stop.SETTLED
         if not trial_log.clock.is_limited:
             return Stop.SHARES if room else Stop.TRIALS
         return Stop.TIME if len(trial_log.trials) + room < query.budget.trials else Stop.TRIALS
 
-    def publish(self, stop: Stop) -> Result:
+    def publish(self, stop: Stop, sources: Sequence[Source]) -> Result:
         query, store, trials = self._query, self._store, self._store.current_trials()
         dataset = _usable(query, trials)
         store.record_stop(stop)
         evidence = evidence_of(dataset)
-        result = conclude_from(evidence, len(levelled(query, trials)), _sentence(stop, query.budget), self._sources)
-        disturbances = (*result.disturbances, *about_workers(query, trials), *self._mishaps)
-        result = with_history(result.model_copy(update={"disturbances": disturbances}), store, trials)
-        result = result.model_copy(update={"notes": (*result.notes, *about_taken_names(store.folder))})
-        published = shared(result, query)
-        write_output(store.folder, RESULT_FILE, published.to_json() + "\n")
-        page = render_html(result, exhibits_of(evidence, result), trials, store.environment())
-        write_output(store.folder, REPORT_FILE, page)
-        return published
+        result = conclude_from(evidence, len(levelled(query, trials)), _sentence(stop, query.budget), sources)
+        mishaps = (Disturbance(kind="workers", finding=text, remedy=remedy) for text, remedy in self._mishaps.items())
+        disturbances = (*result.disturbances, *about_workers(query, trials), *mishaps)
+        notes = (*result.notes, *about_taken_names(store.folder))
+        result = result.model_copy(update={"disturbances": disturbances, "notes": notes})
+        return publish(store, with_history(result, store, trials), evidence, trials)
+
+    @property
+    def _is_inline(self) -> bool:
+        """Trials from other hosts have to be compared with this one's, which only a worker's calibration does."""
+        return self._parallelism.is_sequential and not any(trial.host for trial in self._trial_log.trials)
+
+    @cached_property
+    def _inline_pool(self) -> InlinePool:
+        """Set up once, when it is first needed."""
+        pool = InlinePool(self._query)
+        self._held.enter_context(closing(pool.executor)).open(self._query)
+        return pool
+
+    def _hold(self, pool: Pool) -> Pool:
+        return self._held.enter_context(closing(pool))
 
     def _verify(self) -> None:
         query, store, written = self._query, self._store, written_result(self._store)
@@ -132,44 +133,15 @@ class _Opening:
         named = [side.configuration for a in answers for side in sides_of(a).values()]
         verification = Verification(query, self._trial_log, named, [t for t in store.trials() if t.purpose == VERIFY])
         try:
-            if self._parallelism.is_sequential and not any(trial.host for trial in self._trial_log.trials):
-                verification.run(lambda config, limit_s: (self._opened().measure(config, limit_s), ""))
+            if self._is_inline:
+                verification.run(lambda config, limit_s: measure_once(self._inline_pool, config, limit_s))
             else:
-                with closing(SingleWorker(query, self._parallelism, verification.known_hosts)) as worker:
-                    verification.run(worker.measure)
+                with closing(self._parallelism.pool_of_one(query, verification.known_hosts)) as pool:
+                    verification.run(partial(measure_once, pool))
         except BrokenSystemError:
             remove_outputs(store.folder)
             raise
         self.is_verified = True
-
-    def _opened(self) -> Executor:
-        if self._executor is None:
-            needs_process = self._trial_log.clock.is_limited and not in_main_thread()
-            self._executor = self._held.enter_context(
-                closing(SubprocessExecutor() if needs_process else InlineExecutor())
-            )
-            self._executor.open(self._query)
-        return self._executor
-
-    def _measure_in_turn(self, campaign: Campaign) -> int:
-        """Returns the room that is left."""
-        trial_log, clock = self._trial_log, self._trial_log.clock
-        if room := self._room():
-            executor = self._opened()
-            clock.start()
-            while room and not trial_log.is_hopeless and (request := campaign.ask(room)) is not None:
-                trial = trial_log.keep(request, executor.measure(request.config, clock.limit_s()))
-                if trial.purpose != UNFINISHED:
-                    campaign.tell(trial)
-                room = self._room()
-                trial_log.announce(trial, campaign, room)
-        return room
-
-    def _room(self) -> int:
-        """How many more trials fit. The first always does; no other starts unless an average one would end in time."""
-        trials, clock = self._trial_log.trials, self._trial_log.clock
-        room = max(self._query.budget.trials - len(trials), 0)
-        return int(min(room, clock.room())) if clock.is_limited and trials else room
 
 
 def _sentence(stop: Stop, budget: Budget) -> str:

@@ -8,17 +8,15 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
+from unicorn.campaign.reporting import publish
 from unicorn.data.tables.kept import to_parquet
 from unicorn.data.tables.runs import read_runs
 from unicorn.errors import InputError
 from unicorn.query.spec import Query
-from unicorn.questions.exhibits.gathering import exhibits_of
 from unicorn.questions.result import conclude_from, evidence_of
-from unicorn.report.html import render_html
-from unicorn.report.sharing import shared
-from unicorn.results import REPORT_FILE, RESULT_FILE, Result
+from unicorn.results import RESULT_FILE, Result
 from unicorn.store.files import replacing
-from unicorn.store.folder import OWNER_ONLY, foreign, remove_outputs, write_output
+from unicorn.store.folder import OWNER_ONLY, foreign, remove_outputs
 from unicorn.store.schema import ROWS_FILE
 from unicorn.store.store import Store
 
@@ -29,7 +27,7 @@ def run_table(query: Query, table: Path, folder: Path) -> Result:
     if os.path.lexists(folder / ROWS_FILE) and not _holds_rows(folder / ROWS_FILE):
         raise foreign(folder / ROWS_FILE)
     dataset, notes = read_runs(table, query)  # first, so that a bad table leaves the folder as it was
-    with threadpool_limits(1), Store.open(folder, query):
+    with threadpool_limits(1), Store.open(folder, query) as store:
         # Answers from other rows must not outlive those rows, even if this run is cut short.
         remove_outputs(folder)
         with replacing(folder / ROWS_FILE) as file:
@@ -38,10 +36,7 @@ def run_table(query: Query, table: Path, folder: Path) -> Result:
         evidence = evidence_of(dataset)
         result = conclude_from(evidence, len(dataset), f"They are rows of {table.name}; nothing was measured.")
         result = result.model_copy(update={"notes": (*notes, *result.notes)})
-        published = shared(result, dataset.query)
-        write_output(folder, RESULT_FILE, published.to_json() + "\n")
-        write_output(folder, REPORT_FILE, render_html(result, exhibits_of(evidence, result)))
-        return published
+        return publish(store, result, evidence)
 
 
 def _holds_rows(path: Path) -> bool:

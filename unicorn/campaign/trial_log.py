@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Hashable
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from unicorn.campaign.clock import Clock
 from unicorn.campaign.loop import Campaign, Request
 from unicorn.campaign.workers.executor import Run
 from unicorn.data.dataset import Dataset
+from unicorn.measure.adapter import Outcome
 from unicorn.measure.signals import uninterrupted
 from unicorn.query.spec import Query
 from unicorn.results import Progress
@@ -37,13 +40,17 @@ class TrialLog:
         with uninterrupted():
             self._store.add(trial)
             self._last_number = number
-            trial = self._store.comparable([*self.trials, *self._checks, trial])[-1]
-            if purpose == VERIFY:
-                self._checks.append(trial)
-            else:
+            trial = self._store.comparable([*self._extremes.values(), trial])[-1]
+            self._note_extremes(trial)
+            if purpose != VERIFY:
                 self.trials.append(trial)
                 self.clock.note(trial, was_cut=run.was_cut)
         return trial
+
+    def room(self, workers: int = 1, running: int = 0) -> int:
+        """How many more trials fit, those `running` included. The first always does."""
+        room = max(self._query.budget.trials - len(self.trials), 0)
+        return int(min(room, self.clock.room(workers) + running)) if self.clock.is_limited and self.trials else room
 
     def begin_revision(self, change: str) -> None:
         self._store.begin_revision([change])
@@ -68,11 +75,26 @@ class TrialLog:
 
     def _take_up(self, trials: list[Trial]) -> None:
         self.trials, self._resumed_at, self._announced = trials, len(trials), len(trials)
-        self._checks: list[Trial] = []  # which share a unit even where the stored trials have none
+        self._extremes: dict[Hashable, Trial] = {}
+        for trial in trials:
+            self._note_extremes(trial)
         self.clock = Clock(self._query.budget, trials)
         self._revision = self._store.revision()
         if not trials and (change := self._store.about_revision()):
             logging.getLogger(__name__).info(change)
+
+    def _note_extremes(self, trial: Trial) -> None:
+        """What a new reading means depends on the earlier ones only through their units and the range of each sign.
+
+        So a few trials of one reading each stand for the whole history.
+        """
+        readings, units = trial.outcome.readings, trial.outcome.units
+        for name in {**readings, **units}:
+            value, unit = readings.get(name, math.nan), {name: units[name]} if name in units else {}
+            for side in (-1, 1):
+                known = self._extremes.get(key := (name, units.get(name), value < 0, value > 0, value == 0, side))
+                if known is None or side * value > side * known.outcome.readings[name]:
+                    self._extremes[key] = replace(trial, outcome=Outcome("ok", {name: value}, units=unit))
 
 
 def _progress(dataset: Dataset, trial: Trial, done: int, budget: int, leading_cause: str | None) -> Progress:

@@ -18,10 +18,9 @@ from unicorn.campaign.workers.local import HOST
 from unicorn.data.encoding import Encoding
 from unicorn.data.hosts import Hosts
 from unicorn.errors import MeasurementError
-from unicorn.model.noise import CONFIRM
 from unicorn.query.space import Choice, Config
 from unicorn.query.spec import Query
-from unicorn.search.explaining import REFERENCE
+from unicorn.search.confirmation import CHOSEN
 from unicorn.store.trial import VERIFY, Trial
 
 FEW = 6  # with no more configurations than this, all are run
@@ -57,7 +56,7 @@ class Verification:
                 point = self._points.setdefault(row.tobytes(), Point(trial.config))
                 point.stored.append(trial.outcome)
                 self._longest_s[point] = max(self._longest_s.get(point, 0), _elapsed_s(trial))
-        finalists = {(t.question, t.purpose): t.config for t in trials if t.purpose in (CONFIRM, REFERENCE)}
+        finalists = {(t.question, t.purpose): t.config for t in trials if t.purpose in CHOSEN}
         starts = [trial.config for trial in trials if trial.purpose == "start"]
         for point in self._find([*named, *starts, *finalists.values()]):
             point.is_answer = True

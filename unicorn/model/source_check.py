@@ -10,6 +10,7 @@ from scipy.special import chdtrc
 from unicorn.data.arrays import Floats, Indices
 from unicorn.data.dataset import Dataset
 from unicorn.data.design import Design
+from unicorn.data.repeats import pooled_variance
 from unicorn.model.causal import CausalModel
 from unicorn.model.transfer import Transfer
 from unicorn.model.transferred_mechanism import Forecast
@@ -46,7 +47,7 @@ def check_source(transfer: Transfer, dataset: Dataset, cold: CausalModel) -> Sou
     held, changed, undecided = (tuple(n for n in holds if holds[n] is state) for state in (True, False, None))
 
     warm = transfer.model(dataset, direct=True)
-    ratios = [(_error(warm, name) + 1e-4) / (_error(cold, name) + 1e-4) for name in readings]
+    ratios = [(warm.left_out_error(name) + 1e-4) / (cold.left_out_error(name) + 1e-4) for name in readings]
     views = transfer.total_effects.predict(dataset.rows[runs], readings)
     agreement = max(_correlation(views[name].mean, design.scores(name)) for name in readings)
     # A correction can mend any source, so a tie with the cold model is no evidence: the source itself must predict.
@@ -62,10 +63,6 @@ def _first_runs(dataset: Dataset) -> Indices:
     return np.array([runs[0] for runs in good if runs], np.intp)
 
 
-def _error(model: CausalModel, reading: str) -> float:
-    return float(np.mean((model.cross_validated(reading) - model.design.scores(reading)) ** 2))
-
-
 def _correlation(first: Floats, second: Floats) -> float:
     return float(np.corrcoef(first, second)[0, 1]) if min(first.std(), second.std()) > 1e-9 else 0.0
 
@@ -79,17 +76,11 @@ def _holds(dataset: Dataset, graph: CausalModel, design: Design, name: str) -> b
         return None
     features, ours = design.features[whole], scale.scores(dataset.readings[name][design.runs][whole])
     errors = ours - forecast.mean(features)
-    noise = _repeat_variance(dataset, scale.scores(dataset.readings[name]))
+    # Our machine may be noisier than the source's, which is no change of mechanism.
+    noise = pooled_variance(scale.scores(dataset.readings[name]), dataset.repeats(name))[0]
     weights = 1 / (forecast.run_variance(features) + noise + TOLERANCE**2)
     errors -= np.average(errors, weights=weights)
     misfit, freedom = float(weights @ errors**2), len(errors) - 1
     if misfit > MISFIT * freedom and chdtrc(freedom, misfit) < SIGNIFICANCE:
         return False
     return True if errors.var() < (1 - EXPLAINED) * ours.var() else None
-
-
-def _repeat_variance(dataset: Dataset, scores: Floats) -> float:
-    """Our machine may be noisier than the source's, which is no change of mechanism."""
-    usable = dataset.ok & np.isfinite(scores)
-    repeats = [values for runs in dataset.groups.values() if len(values := scores[runs][usable[runs]]) > 1]
-    return sum(len(v) * float(v.var()) for v in repeats) / max(sum(len(v) - 1 for v in repeats), 1)

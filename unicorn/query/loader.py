@@ -128,6 +128,7 @@ def _build(
         guarantees=build_guarantees(source, ready, space.options),
         budget=Budget.of(file.budget.trials, file.budget.time) if file.budget else Budget(),
         seed=file.seed,
+        strategy=file.search.strategy if file.search else Query.strategy,
         rank_paths=file.search.rank_paths if file.search else True,
         reuse=tuple(map(source.locate, file.reuse)),
         sweep=sweep,

@@ -364,6 +364,7 @@ class SweepBlock(Block):
 class SearchBlock(Block):
     """How the next trial is chosen."""
 
+    strategy: Name = Field("causal", description="The search strategy: `causal` or `random`.")
     rank_paths: Flag = Field(True, description="Vary options by their causal effect. If false, vary all alike.")
 
 

@@ -183,6 +183,7 @@ class Query:
     guarantees: tuple[Guarantee, ...] = ()
     budget: Budget = Budget()
     seed: int = 0
+    strategy: str = "causal"  # a name in `unicorn.search.strategies`
     rank_paths: bool = True  # false: candidates vary all options alike
     reuse: tuple[Path, ...] = ()
     sweep: Sweep | None = None

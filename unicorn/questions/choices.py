@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 from unicorn.data.arrays import Floats
 from unicorn.data.dataset import Dataset
-from unicorn.model.failures.classifier import FailureModel
+from unicorn.model.failures.classifier import CLAIMED_ODDS, FailureModel
 from unicorn.query.conditions import parse_condition
 from unicorn.query.expressions import Compare, Constant, Rule, Variable
 from unicorn.query.space import Condition
 from unicorn.questions import identifiability
 from unicorn.questions.conditions import condition_of
 from unicorn.questions.evidence import Evidence
-from unicorn.search.failure_search import CLAIMED_ODDS
 from unicorn.search.reliability import eligible
 
 

@@ -18,12 +18,18 @@ from unicorn.query.questions import (
     Why,
     WhyFailures,
 )
-from unicorn.questions import failures, fix, optimum, rank, scale, what_if
+from unicorn.questions import rank, scale, what_if
+from unicorn.questions.failures import answer as failures_answer
+from unicorn.questions.failures import plan as failures_plan
+from unicorn.questions.fix import answer as fix_answer
+from unicorn.questions.fix import plan as fix_plan
+from unicorn.questions.optimize import answer as optimize_answer
+from unicorn.questions.optimize import plan as optimize_plan
+from unicorn.questions.why import plan as why_plan
 from unicorn.questions.effect import answer as effect
 from unicorn.questions.evidence import Evidence
 from unicorn.questions.why import answer as why
 from unicorn.results import Answer
-from unicorn.search import explaining, fixing
 from unicorn.search.state import Plan, SearchState
 
 
@@ -40,10 +46,10 @@ KINDS: Mapping[type[Question], Kind] = {
     Effect: Kind(effect.plan, effect.answer, 1.0, effect.declined),
     Expectation: Kind(effect.plan, effect.answer, 1.0, effect.declined),
     Probability: Kind(effect.plan, effect.answer, 1.0, effect.declined),
-    Fix: Kind(fixing.fix, fix.answer, 1.5),
-    Optimize: Kind(optimum.plan, optimum.answer, 2.0),
-    Why: Kind(explaining.explain, why.answer, 1.0),
+    Fix: Kind(fix_plan.plan, fix_answer.answer, 1.5),
+    Optimize: Kind(optimize_plan.plan, optimize_answer.answer, 2.0),
+    Why: Kind(why_plan.plan, why.answer, 1.0),
     Scale: Kind(scale.plan, scale.answer, 1.0),
     WhatIf: Kind(what_if.plan, what_if.answer, 0.5, what_if.declined),
-    WhyFailures: Kind(failures.plan, failures.answer, 1.0),
+    WhyFailures: Kind(failures_plan.plan, failures_answer.answer, 1.0),
 }

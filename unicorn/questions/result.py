@@ -16,7 +16,7 @@ from unicorn.query.guarantees import space_for
 from unicorn.query.hints import suggestion
 from unicorn.query.questions import Question, WhyFailures, readings_in
 from unicorn.query.spec import ModelSystem
-from unicorn.questions import failures
+from unicorn.questions.failures import answer as failures
 from unicorn.questions.disturbances import disturbances
 from unicorn.questions.evidence import Evidence
 from unicorn.questions.guarantees import with_guarantees

@@ -16,7 +16,7 @@ from unicorn.query.questions import Scale
 from unicorn.questions import caveats, identifiability
 from unicorn.questions.evidence import Evidence
 from unicorn.results import ScaleAnswer
-from unicorn.search.state import Plan, Proposal, SearchState, named_row
+from unicorn.search.state import Plan, Proposal, SearchState, named_row, repeatedly
 
 MOST_LOADS = 200
 BACK_OFF = 0.75  # from a load that is too much for the system
@@ -28,9 +28,7 @@ def plan(state: SearchState, question: Scale) -> Plan:
 
     start = state.row_of(question.at)
     if question.load not in state.encoding.column:  # the load is not ours to set, so all there is to do is to look
-        while state.left:
-            yield Proposal(start, PURPOSE)
-        return
+        return repeatedly(state, lambda _: Proposal(start, PURPOSE))
     column = state.encoding.column[question.load]
     axis = state.encoding.axes[column]
     codes = np.unique(axis.at(np.linspace(0, 1, MOST_LOADS)))
@@ -38,7 +36,8 @@ def plan(state: SearchState, question: Scale) -> Plan:
     rows[:, column] = codes
     rows = rows[state.encoding.allows(rows) & (state.encoding.completed(rows) == rows).all(axis=1)]
     loads = _loads(state.dataset, question, rows)
-    while state.left:
+
+    def next_trial(state: SearchState) -> Proposal | None:
         dataset = state.dataset
         runs, of_question = _runs(dataset, question), _matching(dataset, question)
         useless = np.setdiff1d(_loads(dataset, question, dataset.rows[of_question]), runs.loads)
@@ -46,9 +45,10 @@ def plan(state: SearchState, question: Scale) -> Plan:
         ceiling = max(BACK_OFF * useless[useless > highest].min(initial=np.inf), highest) if highest else np.inf
         offered = np.sort(loads[(loads > 0) & (loads <= ceiling) & ~np.isin(loads, useless)])
         if not len(offered) or (load := next_load(runs, offered)) is None:
-            return
-        yield Proposal(rows[loads == load][0], PURPOSE)
-    state.wanted_more = True
+            return None
+        return Proposal(rows[loads == load][0], PURPOSE)
+
+    return repeatedly(state, next_trial)
 
 
 def answer(evidence: Evidence, question: Scale) -> ScaleAnswer:

@@ -46,14 +46,14 @@ def plan(state: SearchState, question: WhatIf) -> Plan:
     except InputError:
         if len(state.dataset.query.questions) == 1:
             raise
-        return  # its answer will say why, and the other questions still get their trials
+        return state  # its answer will say why, and the other questions still get their trials
     if held or not state.encoding.allows(row[None])[0]:
-        yield from survey(state, next(iter(state.dataset.query.objectives)))
-        return
+        return (yield from survey(state, next(iter(state.dataset.query.objectives))))
     for wanted in range(1, PAIRS + 1):
         for side in (row, state.row_of(question.at)):
-            if state.left and len(state.dataset.runs_of(side)) < wanted:
-                yield Proposal(side, "repeat" if wanted > 1 else "search")
+            if len(state.dataset.runs_of(side)) < wanted:
+                state = yield Proposal(side, "repeat" if wanted > 1 else "search")
+    return state
 
 
 def answer(evidence: Evidence, question: WhatIf) -> WhatIfAnswer:

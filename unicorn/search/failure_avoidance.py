@@ -60,10 +60,8 @@ def near_failures(state: SearchState, parents: Floats) -> Floats:
     rows = [second_chances(state.dataset)]
     if (failures := state.failures()) is not None:
         for _, clause in thresholds(failures, LIKELY_ODDS):
-            moved = valid(
-                state.encoding, np.vstack([moved_to(clause, parents[:3], depth) for depth in (0.0, 0.25, 0.5)])
-            )
-            rows.append(moved[state.dataset.counts(moved) == 0])
+            moved = np.vstack([moved_to(clause, parents[:3], depth) for depth in (0.0, 0.25, 0.5)])
+            rows.append(state.untried(valid(state.encoding, moved)))
     return np.vstack(rows)
 
 

@@ -1,4 +1,4 @@
-"""Objectives and bounds in one form: a reading with a sign that makes lower better."""
+"""Objectives and bounds in one form: a reading with a sign that makes lower better, which is then called a loss."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from unicorn.data.arrays import Floats, Mask
 from unicorn.data.dataset import Dataset
 from unicorn.data.encoding import keys
 from unicorn.model.causal import Prediction, Predictor
 from unicorn.query.questions import Comparison, Direction
-from unicorn.search.acquisition import as_loss, chance_below
 
 
 def sign_of(direction: Direction) -> float:
@@ -42,13 +42,37 @@ class Bound(NamedTuple):
         return self.sign * model.design.scales[self.reading].score(self.limit)
 
 
+class Goal(NamedTuple):
+    """What a search is for: to improve the `aims`, within the `bounds`."""
+
+    aims: Sequence[Aim]
+    bounds: Sequence[Bound] = ()
+
+    @property
+    def readings(self) -> list[str]:
+        return list(dict.fromkeys([*(aim.reading for aim in self.aims), *(bound.reading for bound in self.bounds)]))
+
+    def losses(self, predictions: Mapping[str, Prediction]) -> list[Prediction]:
+        """One for each aim."""
+        return [Prediction(sign * predictions[name].means, predictions[name].variances) for name, sign in self.aims]
+
+
+def expected_improvement(loss: Prediction, best: Floats | float) -> Floats:
+    """`best` is one number, or a column with one for each draw."""
+    deviations = np.sqrt(loss.variances)
+    z = np.maximum((best - loss.means) / deviations, -30)
+    improvement: Floats = (deviations * (z * ndtr(z) + np.exp(-0.5 * z**2) / np.sqrt(2 * np.pi))).mean(axis=0)
+    return improvement
+
+
 def chance_of_all(
     bounds: Sequence[Bound], predictions: Mapping[str, Prediction], model: Predictor, widening: float = 1.0
 ) -> Floats:
-    """That each configuration's expected readings meet every bound."""
+    """That each configuration's expected readings meet every bound. `widening` is a factor on the model's errors."""
     chance = np.ones(next(iter(predictions.values())).means.shape[1])
     for bound in bounds:
-        chance *= chance_below(as_loss(predictions[bound.reading], bound.sign), bound.loss_limit(model), widening)
+        means, variances = predictions[bound.reading]
+        chance *= ndtr((bound.loss_limit(model) - bound.sign * means) / (widening * np.sqrt(variances))).mean(axis=0)
     return chance
 
 

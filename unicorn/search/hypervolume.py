@@ -12,7 +12,7 @@ import numpy as np
 
 from unicorn.data.arrays import Floats, Indices
 from unicorn.model.causal import Prediction
-from unicorn.search.acquisition import expected_improvement
+from unicorn.search.goals import expected_improvement
 
 MOST_BOXES = 1024  # their number grows as a power of k; past this, the smallest are dropped
 

@@ -1,66 +1,164 @@
-"""The incumbent: the best of the measured configurations, allowing for luck."""
+"""How the measured configurations stand, allowing for luck: their estimates, the Pareto front, and the incumbent.
+
+With one objective, the front is the incumbent alone.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtri, stdtr
 
-from unicorn.data.arrays import Floats
+from unicorn.data.arrays import Floats, Mask
 from unicorn.data.dataset import Dataset
 from unicorn.model.causal import Ensemble, Prediction, Predictor
-from unicorn.model.noise import Noise
-from unicorn.search.acquisition import as_loss
-from unicorn.search.goals import Aim, Bound, chance_of_all, mean_reading, measured_within
+from unicorn.model.noise import CONFIRM, Level, Noise
+from unicorn.search.goals import Aim, Goal, mean_reading, measured_within
+from unicorn.search.hypervolume import nearly_undominated, undominated
 from unicorn.search.reliability import eligible
 
 CONTENDERS = 200
+JUDGING_DRAWS = 16
 NOISE_CONFIDENCE = 0.9
+DECIMALS = 9  # of a score; equal readings must tie, however their mean was rounded
+TIE = 10**-DECIMALS
+CLEAR = 2.0  # standard errors
+LOPSIDED = 10.0  # a loss over a lead, each as a fraction of the front's range
+LEAST_SPAN = 4.0  # standard errors; an objective that differs by noise alone must not steer the compromise
+
+
+class Estimates(NamedTuple):
+    """One reading's expected score at each of some measured configurations, as t distributions."""
+
+    scores: Floats
+    errors: Floats
+    freedom: Floats
+    trust: Floats  # the weight of a configuration's own runs; the rest is the model's
+
+    @classmethod
+    def of(cls, dataset: Dataset, rows: Floats, view: Prediction, noise: Noise, assumed: float) -> Estimates:
+        """What the model takes for noise, the `assumed` variance, is partly real detail. Repeats tell how much.
+
+        That part is given back, and a configuration that was confirmed stands on its own runs alone.
+        """
+        runs = [noise.usable(dataset.runs_of(row)) for row in rows]
+        own, own_errors, freedom = np.array([noise.level(some) or Level(0, 0, np.inf) for some in runs]).T
+        counts, trust, variance = np.array([len(some) for some in runs]), np.zeros(len(rows)), view.variance
+        if noise.is_measured and not dataset.is_table:
+            # A few repeats may agree by chance, so the upper bound of their variance counts.
+            most = noise.variance * noise.freedom / float(chdtri(noise.freedom, NOISE_CONFIDENCE))
+            detail = max(assumed - most, 0.0)
+            trust = counts * detail / (counts * detail + most) if most else np.sign(counts).astype(float)
+            variance = np.maximum(variance, np.minimum(own_errors**2, variance * noise.variance / max(assumed, 1e-12)))
+        trust[[(dataset.purpose[some] == CONFIRM).any() for some in runs]] = 1
+        modelled = view.mean + [noise.unevenness(some) for some in runs]
+        errors = np.sqrt(trust * own_errors**2 + (1 - trust) ** 2 * variance)
+        return cls(trust * own + (1 - trust) * modelled, errors, np.where(trust == 1, freedom, np.inf), trust)
 
 
 @dataclass(frozen=True)
-class Ranking:
-    """The working configurations, best first. Those that seem to break a bound come last."""
+class Standings:
+    """Measured configurations, judged by a goal. A place is an index into `rows`."""
 
     rows: Floats
-    loss: Prediction
-    feasible: int  # how many rows meet the bounds
+    readings: Mapping[str, Estimates]
+    losses: Floats  # rows × aims
+    errors: Floats
+    within: Mask  # its runs meet the bounds
+    chance: Floats  # that it truly does
+    shortfall: Floats  # in standard scores, summed over the bounds
 
     @classmethod
     def of(
-        cls, dataset: Dataset, model: Predictor, aim: Aim, bounds: Sequence[Bound], draws: int | None = None
-    ) -> Ranking:
-        rows = by_own_runs(dataset, aim, bounds)[:CONTENDERS]
-        predictions = model.predict(rows, [aim.reading, *(bound.reading for bound in bounds)], draws)
-        loss, chance = as_loss(predictions[aim.reading], aim.sign), chance_of_all(bounds, predictions, model)
-        within = measured_within(dataset, bounds, rows)
-        order = np.lexsort((np.where(within, loss.mean, -chance), ~within))
-        return cls(rows[order], Prediction(loss.means[:, order], loss.variances[:, order]), int(within.sum()))
+        cls, dataset: Dataset, ensemble: Ensemble, noise: Callable[[str], Noise], goal: Goal, rows: Floats
+    ) -> Standings:
+        """Of `rows` that tie exactly, the first wins."""
+        views, direct = ensemble.predict(rows, goal.readings, JUDGING_DRAWS), ensemble.members[0]
+        readings = {n: Estimates.of(dataset, rows, views[n], noise(n), direct.noise_variance(n)) for n in views}
+        within, chance, shortfall = measured_within(dataset, goal.bounds, rows), np.ones(len(rows)), np.zeros(len(rows))
+        for bound in goal.bounds:
+            scores, errors, freedom, _ = readings[bound.reading]
+            excess = bound.sign * scores - bound.loss_limit(ensemble) - TIE
+            chance *= stdtr(freedom, -excess / (errors + TIE**2))
+            shortfall += np.maximum(excess, 0)
+        if len(goal.aims) > 1 and (shown_within := within & (shortfall == 0)).any():  # a front shows its estimates
+            within = shown_within
+        losses = np.column_stack([aim.sign * readings[aim.reading].scores for aim in goal.aims]).round(DECIMALS)
+        errors = np.column_stack([readings[aim.reading].errors for aim in goal.aims])
+        return cls(rows, readings, losses, errors, within, chance, shortfall)
+
+    def place_of(self, row: Floats | None) -> int | None:
+        places = np.flatnonzero((self.rows == row).all(axis=1))
+        return int(places[0]) if len(places) else None
+
+    def front(self, confirmed: int | None = None) -> list[int]:
+        """Places, in the order of the first objective. The `confirmed` one yields only to a clearly better one."""
+        eligible = self.within.copy()
+        if confirmed is not None and eligible[confirmed]:
+            rivals = eligible & (self.losses <= self.losses[confirmed]).all(axis=1)
+            if not (rivals & self._clearly_ahead_of(confirmed)).any():
+                eligible &= ~rivals
+                eligible[confirmed] = True
+        places = np.flatnonzero(eligible)
+        front = [int(place) for place in places[undominated(self.losses[places])]]
+        return [place for place in front if place == confirmed or not self._is_a_fluke(place, front)]
+
+    def spans(self, front: Sequence[int]) -> Floats:
+        """Each objective's range over the front."""
+        noise = LEAST_SPAN * np.median(self.errors[front], axis=0)
+        spans: Floats = np.maximum(np.ptp(self.losses[front], axis=0), noise + TIE)
+        return spans
+
+    def incumbent(self, start: Floats | None = None) -> int:
+        """The place on the front whose worst objective is nearest its best value, preferably at no cost to `start`.
+
+        Where nothing meets the bounds, the place that comes nearest.
+        """
+        if not (front := self.front()):
+            return int(np.lexsort((-self.chance, self.shortfall))[0])
+        regrets = (self.losses[front] - self.losses[front].min(axis=0)) / self.spans(front)
+        distances = regrets.max(axis=1) + 0.05 * regrets.sum(axis=1)
+        if (origin := self.place_of(start)) is None:
+            return front[int(distances.argmin())]
+        is_free = (self.losses - self.losses[origin] <= np.hypot(self.errors, self.errors[origin])).all(axis=1)
+        is_gain = is_free & self._clearly_ahead_of(origin)
+        return front[int(np.lexsort((distances, ~is_free[front], ~is_gain[front]))[0])]
+
+    def _is_a_fluke(self, place: int, front: list[int]) -> bool:
+        """Where two configurations tie on one objective, luck would keep the one that is far worse on another."""
+        lags, spans = self.losses[front] - self.losses[place], self.spans(front)
+        is_tied = (lags <= np.hypot(self.errors[front], self.errors[place])).all(axis=1)
+        is_lopsided = (-lags / spans).max(axis=1) > LOPSIDED * np.maximum(lags / spans, 0).sum(axis=1)
+        return bool((is_tied & is_lopsided & self._clearly_ahead_of(place)[front]).any())
+
+    def _clearly_ahead_of(self, place: int) -> Mask:
+        """On at least one objective."""
+        margins = CLEAR * np.hypot(self.errors, self.errors[place])
+        ahead: Mask = (self.losses[place] - self.losses > margins).any(axis=1)
+        return ahead
 
 
-def by_own_runs(dataset: Dataset, aim: Aim, bounds: Sequence[Bound]) -> Floats:
+def contenders(dataset: Dataset, model: Predictor, goal: Goal, first: Sequence[Floats] = ()) -> Floats:
+    """What may be recommended: those of `first`, then the best by their own runs. Of very many, the leaders."""
     rows = eligible(dataset)
-    losses = aim.sign * mean_reading(dataset, aim.reading, rows)
-    return rows[np.lexsort((losses, ~measured_within(dataset, bounds, rows)))]
+    own = np.array([aim.sign * mean_reading(dataset, aim.reading, rows) for aim in goal.aims])
+    within, is_complete = measured_within(dataset, goal.bounds, rows), np.isfinite(own).all(axis=0)
+    places = np.lexsort((own[0], ~within))
+    places = places[is_complete[places]] if is_complete.any() else places
+    named = [place for row in first for place in places[(rows[places] == row).all(axis=1)]]
+    if len(goal.aims) > 1 and len(places) > CONTENDERS and len(feasible := places[within[places]]):
+        glance = goal.losses(model.predict(rows[feasible], goal.readings, draws=2))
+        leaders = feasible[nearly_undominated(np.column_stack([loss.mean for loss in glance]), CONTENDERS)]
+    else:
+        leaders = places[:CONTENDERS]
+    return rows[list(dict.fromkeys([*named, *leaders]))]
 
 
-def incumbent(dataset: Dataset, ensemble: Ensemble, noise: Noise, aim: Aim, bounds: Sequence[Bound] = ()) -> Floats:
-    """A model smooths away real detail along with luck. Where repeats show less noise than it assumes, runs win."""
-    ranking = Ranking.of(dataset, ensemble, aim, bounds, draws=16)
-    rows = ranking.rows[: max(ranking.feasible, 1)]
-    trust = 0.0 if dataset.is_table else _trust_in_runs(noise, ensemble.members[0].noise_variance(aim.reading))
-    measured = aim.sign * noise.scale.scores(mean_reading(dataset, aim.reading, rows))
-    modelled = ranking.loss.mean[: len(rows)] + [aim.sign * noise.unevenness(dataset.runs_of(row)) for row in rows]
-    losses = trust * np.nan_to_num(measured, nan=1e9) + (1 - trust) * modelled
-    best: Floats = rows[losses.argmin()]
+def incumbent(dataset: Dataset, ensemble: Ensemble, noise: Noise, aim: Aim) -> Floats:
+    """The best configuration by one reading, with no bounds."""
+    rows = contenders(dataset, ensemble, Goal([aim]))
+    best: Floats = rows[Standings.of(dataset, ensemble, lambda _: noise, Goal([aim]), rows).incumbent()]
     return best
-
-
-def _trust_in_runs(noise: Noise, assumed_variance: float) -> float:
-    """The share of the model's noise that repeats rule out. A few may agree by chance, so their upper bound counts."""
-    if not noise.is_measured:
-        return 0.0
-    most = noise.variance * noise.freedom / float(chdtri(noise.freedom, NOISE_CONFIDENCE))
-    return 1 - min(most / max(assumed_variance, 1e-12), 1)

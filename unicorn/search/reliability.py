@@ -55,11 +55,8 @@ def unlucky_rival(dataset: Dataset, aim: Aim, favourite: Floats) -> Floats | Non
     for run in np.flatnonzero(dataset.stalled | (dataset.flaky & ~dataset.ended_well)).tolist():
         runs = dataset.runs_of(row := dataset.rows[run])
         is_open = len(runs) < STEADY_RUNS and lapses_of(dataset, row) < CONVINCING_LAPSES
-        if (
-            is_open
-            and (good := runs[dataset.ok[runs]]).size
-            and aim.sign * dataset.as_run(aim.reading)[good].mean() < best
-        ):
+        good = dataset.as_run(aim.reading)[runs[dataset.ok[runs]]]
+        if is_open and len(good) and aim.sign * good.mean() < best:
             rival: Floats = row
             return rival
     return None
@@ -67,13 +64,11 @@ def unlucky_rival(dataset: Dataset, aim: Aim, favourite: Floats) -> Floats | Non
 
 def until_steady(state: SearchState, row: Floats, other: Floats, keep: int = 0) -> Plan:
     """Repeat a configuration until a lapse of any setting that sets it apart from the `other` would have shown."""
-    while state.left > keep and _fewest_runs(state.dataset, row, other) < _runs_needed(state.dataset):
-        if (
-            lapses_of(state.dataset, row) >= CONVINCING_LAPSES
-            or not state.dataset.ended_well[state.dataset.runs_of(row)].any()
-        ):
-            return
-        yield Proposal(row, "repeat")
+    while state.left > keep and _fewest_runs(runs := state.dataset, row, other) < _runs_needed(runs):
+        if lapses_of(runs, row) >= CONVINCING_LAPSES or not runs.ended_well[runs.runs_of(row)].any():
+            break
+        state = yield Proposal(row, "repeat")
+    return state
 
 
 def _runs_needed(dataset: Dataset) -> int:

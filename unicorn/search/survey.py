@@ -5,10 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from unicorn.data.arrays import Floats
-from unicorn.search.candidates import random_rows
-from unicorn.search.exploration import explore, spread_out, untried
+from unicorn.search.exploration import FIRST_RUNS, SCATTERED_ROWS, scattered, spread_out
 from unicorn.search.failure_avoidance import SAFE_TO_EXPLORE, admissible
-from unicorn.search.state import Plan, Proposal, SearchState
+from unicorn.search.state import Plan, Proposal, SearchState, proposed, repeatedly
 
 REPEAT_EVERY = 8  # only repeats tell noise from the effects of options
 SETTLED = 0.03  # the model's typical standard error, in standard deviations of the reading
@@ -16,27 +15,25 @@ MOST_REPEATS = 5
 
 
 def survey(state: SearchState, reading: str) -> Plan:
-    yield from explore(state)
-    while state.dataset.has(reading):
-        if not state.left:
-            state.wanted_more = True
-            return
-        rows = admissible(state, untried(state, random_rows(state.encoding, 200, state.rng)), SAFE_TO_EXPLORE)
-        if len(state.dataset) % REPEAT_EVERY == 0 or not len(rows):
-            if not len(rows) and (row := spread_out(state)) is not None:
-                yield Proposal(row, "explore")
-                continue
-            if (row := _worth_repeating(state, reading)) is not None:
-                yield Proposal(row, "repeat")
-                continue
-            if not len(rows):
-                return
-        variance = state.surrogate().predict(rows, [reading], 4)[reading].variance
-        if np.sqrt(variance.mean()) < SETTLED and len(state.dataset) > 3 * len(state.encoding.names) + 10:
-            return
-        # Every other trial ignores the model, whose variance leaves out what it cannot represent.
-        spread = spread_out(state) if len(state.dataset) % 2 else None
-        yield Proposal(rows[variance.argmax()] if spread is None else spread, "explore")
+    return repeatedly(state, lambda state: _next_trial(state, reading))
+
+
+def _next_trial(state: SearchState, reading: str) -> Proposal | None:
+    dataset = state.dataset
+    if len(dataset.working) < FIRST_RUNS and (row := spread_out(state)) is not None:
+        return Proposal(row, "explore")
+    if not dataset.has(reading):
+        return None
+    if not len(rows := admissible(state, scattered(state)[:SCATTERED_ROWS], SAFE_TO_EXPLORE)):
+        return proposed(_worth_repeating(state, reading), "repeat")
+    if len(dataset) % REPEAT_EVERY == 0 and (row := _worth_repeating(state, reading)) is not None:
+        return Proposal(row, "repeat")
+    variance = state.surrogate().predict(rows, [reading], 4)[reading].variance
+    if np.sqrt(variance.mean()) < SETTLED and len(dataset) > 3 * len(state.encoding.names) + 10:
+        return None
+    # Every other trial ignores the model, whose variance leaves out what it cannot represent.
+    spread = spread_out(state) if len(dataset) % 2 else None
+    return Proposal(rows[variance.argmax()] if spread is None else spread, "explore")
 
 
 def _worth_repeating(state: SearchState, reading: str) -> Floats | None:

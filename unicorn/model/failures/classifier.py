@@ -12,6 +12,7 @@ from unicorn.data.dataset import Dataset
 from unicorn.model.failures.rules import Factor, Rule, factors_of
 from unicorn.model.failures.scoring import Draft, Scorer
 
+CLAIMED_ODDS = 50.0  # for a rule to be part of an answer
 MOST_RULES = 10
 MOST_CLAUSES = 4
 DRAWS = 12

@@ -14,7 +14,7 @@ from unicorn.data.arrays import Floats, Indices
 from unicorn.data.dataset import Dataset
 from unicorn.data.repeats import pooled_variance, repeated
 from unicorn.query.questions import WhyFailures
-from unicorn.questions import failures
+from unicorn.questions.failures import answer as failures
 from unicorn.questions.evidence import Evidence
 from unicorn.questions.exhibits.controls import Controls, controls_for
 from unicorn.questions.exhibits.focus import leading_answer, named_causes, sides_of

@@ -13,7 +13,7 @@ from unicorn.questions import caveats, identifiability
 from unicorn.questions.evidence import Evidence
 from unicorn.questions.why.attribution import Attribution, attribute
 from unicorn.results import Estimate, WhyAnswer
-from unicorn.search.explaining import reference_of
+from unicorn.questions.why.plan import reference_of
 from unicorn.search.goals import Aim, sign_of
 from unicorn.search.incumbent import incumbent
 from unicorn.search.reliability import eligible

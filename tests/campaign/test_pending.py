@@ -5,13 +5,12 @@ from collections import Counter
 import numpy as np
 import pytest
 from planted import SERVER, measure_all, query_of, server
+from searching import state_of
 
-from unicorn.campaign.asynchronous import AsyncCampaign
-from unicorn.campaign.loop import Request
-from unicorn.campaign.pending import ImputingState
+from unicorn.campaign.loop import Campaign, Request
 from unicorn.measure.adapter import Outcome
 from unicorn.questions.result import conclude
-from unicorn.search.state import SearchState
+from unicorn.search.pending import with_pending
 from unicorn.store.trial import Trial
 
 EVERY_KIND = """
@@ -27,7 +26,7 @@ ask:
 
 def overlapped(query, measure, workers):
     """The campaign, its trials, and what was in flight when each was asked for."""
-    campaign, trials, in_flight, company = AsyncCampaign(query), [], [], []
+    campaign, trials, in_flight, company = Campaign(query), [], [], []
     while True:
         room = query.budget.trials - len(trials) - len(in_flight)
         if room and len(in_flight) < workers and (request := campaign.ask(room, in_flight)):
@@ -84,7 +83,7 @@ def test_a_fix_settles_on_real_runs_before_the_budget_ends():
 
 def test_a_start_that_failed_on_an_unfit_host_is_run_again():
     query = query_of(SERVER, "ask: [why latency at slow versus fast]")
-    campaign, slow, fast = AsyncCampaign(query), query.configurations["slow"], query.configurations["fast"]
+    campaign, slow, fast = Campaign(query), query.configurations["slow"], query.configurations["fast"]
     good, failed = Outcome("ok", {"latency": 20.0}), Outcome("failed")
     assert campaign.ask(50).config == slow
     campaign.tell(Trial(1, slow, failed, "start", host="b"))
@@ -101,11 +100,10 @@ def test_an_imputed_repeat_says_nothing_of_the_noise():
     measure, (dataset, trials) = server(0.05), measure_all(query, server(0.05))
     first = trials[0].config
     dataset = dataset.extended([Trial(17 + n, first, Outcome("ok", measure(first))) for n in range(2)])
-    state = ImputingState(dataset, ["latency"], np.random.default_rng(0), ())
-    real = SearchState.noise(state, "latency")
-    with state.imputing([Request(first, "repeat", "")] * 5):
-        imputed = state.noise("latency")
-        assert np.isfinite(state.dataset.readings["latency"][-5:]).all()
+    state = state_of(dataset)
+    ahead = with_pending(state, [Request(first, "repeat", "")] * 5)
+    real, imputed = state.noise("latency"), ahead.noise("latency")
+    assert np.isfinite(ahead.dataset.readings["latency"][-5:]).all()
     assert imputed.freedom == real.freedom
     assert imputed.variance * imputed.scale.spread**2 == pytest.approx(real.variance * real.scale.spread**2)
     assert state.dataset is dataset

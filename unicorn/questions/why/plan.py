@@ -1,8 +1,8 @@
-"""The plan for `why`: measure mixtures of the two configurations where the shares are least certain."""
+"""Measure mixtures of the two configurations where the shares are least certain."""
 
 from __future__ import annotations
 
-from itertools import islice
+from functools import partial
 
 import numpy as np
 
@@ -12,16 +12,14 @@ from unicorn.model.shapley import coalitions
 from unicorn.query.guarantees import kept_by
 from unicorn.query.questions import Optimize, Why
 from unicorn.search.candidates import far_from, valid
-from unicorn.search.confirmation import SURE, confirm, fresh_difference, pairs_needed
-from unicorn.search.exploration import FIRST_RUNS, untried
-from unicorn.search.goals import Aim, sign_of
+from unicorn.search.confirmation import REFERENCE, SURE, confirm, fresh_difference, trials_to_confirm
+from unicorn.search.exploration import FIRST_RUNS
+from unicorn.search.goals import Aim, Goal, sign_of
 from unicorn.search.incumbent import incumbent
 from unicorn.search.reliability import until_steady
-from unicorn.search.single_objective import search
-from unicorn.search.state import Plan, Proposal, SearchState, named_row
+from unicorn.search.state import Plan, Proposal, SearchState, named_row, proposed, repeatedly
 
-REFERENCE = "reference"  # the purpose of the run that marks the good configuration, where the question names none
-SEARCH_SHARE = 0.5  # of the trials go to finding that configuration
+SEARCH_SHARE = 0.5  # of the trials go to finding the good configuration, where the question names none
 FIRST_MIXTURES = 4
 FEW_MIXTURES = 2  # are worth finishing, since that makes the shares exact
 MIXTURES = 256
@@ -37,47 +35,48 @@ def reference_of(question: Why, dataset: Dataset) -> Floats | None:
     return dataset.rows[marked[-1]] if len(marked) else None
 
 
-def explain(state: SearchState, question: Why) -> Plan:
-    at, allowance = state.row_of(question.at), state.allowance(question.text)
+def plan(state: SearchState, question: Why) -> Plan:
+    objective, at, allowance = question.objective, state.row_of(question.at), state.allowance(question.text)
     if (versus := reference_of(question, state.dataset)) is None:
-        aim = Aim(question.objective, sign_of(state.dataset.query.objectives[question.objective]))
+        aim = Aim(objective, sign_of(state.dataset.query.objectives[objective]))
         if not _was_searched(state.dataset, aim):
-            yield from search(state, aim, (), keep=int(allowance * (1 - SEARCH_SHARE)))
-        if not (state.has_data and state.left):
-            return
-        versus = incumbent(state.dataset, state.ensemble(), state.noise(aim.reading), aim)
-        yield Proposal(versus, REFERENCE)
-    telling = state.dataset.ok | state.dataset.capped([question.objective])
+            search = partial(state.strategy.next_trial, goal=Goal([aim]))
+            state = yield from repeatedly(state, search, keep=int(allowance * (1 - SEARCH_SHARE)))
+        if not state.has_data:
+            return state
+        versus = incumbent(state.dataset, state.ensemble(), state.noise(objective), aim)
+        state = yield Proposal(versus, REFERENCE)
+    telling = state.dataset.ok | state.dataset.capped([objective])
     if np.array_equal(at, versus) or not all(telling[state.dataset.runs_of(row)].any() for row in (at, versus)):
-        return
+        return state
     if not state.has_data:  # both timed out
-        return
+        return state
 
-    keep = 2 * pairs_needed(0.0, 1.0, allowance)
-    if keep and not state.noise(question.objective).is_measured:
-        yield from islice(_mix(state, question.objective, at, versus, keep + 1), allowance // 3)
-        if state.left > keep:
-            yield Proposal(at, "repeat")  # shows whether there is noise at all
-    if len(np.flatnonzero(at != versus)) <= FEW_CHANGES:  # then each run is one of few mixtures, and some are spare
-        yield from _mix(state, question.objective, at, versus, keep)
-        spare = max(state.left - keep, 0)
-        yield from until_steady(state, at, versus, keep + spare // 3)
-        yield from until_steady(state, versus, at, keep)
-    if state.noise(question.objective).is_exact:
-        yield from _mix(state, question.objective, at, versus, keep=0)
-        return
-    yield from _mix(state, question.objective, at, versus, keep)
-    noise = state.noise(question.objective)
-    gap = np.ptp(
-        state.model(direct=True).predict(np.array([at, versus]), [question.objective])[question.objective].mean
-    )
-    yield from _mix(state, question.objective, at, versus, keep=2 * pairs_needed(float(gap), noise.variance, allowance))
+    def mixture(state: SearchState) -> Proposal | None:
+        return proposed(_next_mixture(state, objective, at, versus), "mixture")
 
-    def is_decided() -> bool:
-        difference = fresh_difference(state.dataset, state.noise(question.objective), question.text, at, versus)
+    def is_decided(state: SearchState) -> bool:
+        difference = fresh_difference(state.dataset, state.noise(objective), question.text, at, versus)
         return difference is None or difference.error == 0 or abs(difference.chance_below(0) - 0.5) >= SURE - 0.5
 
-    yield from confirm(state, question.text, versus, at, is_decided)
+    keep = trials_to_confirm(allowance)
+    if keep and not state.noise(objective).is_measured:
+        for _ in range(allowance // 3):
+            if state.left <= keep + 1 or (proposal := mixture(state)) is None:
+                break
+            state = yield proposal
+        if state.left > keep:
+            state = yield Proposal(at, "repeat")  # shows whether there is noise at all
+    if (at != versus).sum() <= FEW_CHANGES:  # then each run is one of few mixtures, and some are spare
+        state = yield from repeatedly(state, mixture, keep)
+        state = yield from until_steady(state, at, versus, keep + max(state.left - keep, 0) // 3)
+        state = yield from until_steady(state, versus, at, keep)
+    if state.noise(objective).is_exact:
+        return (yield from repeatedly(state, mixture))
+    state = yield from repeatedly(state, mixture, keep)
+    gap = float(np.ptp(state.model(direct=True).predict(np.array([at, versus]), [objective])[objective].mean))
+    state = yield from repeatedly(state, mixture, trials_to_confirm(allowance, gap, state.noise(objective).variance))
+    return (yield from confirm(state, question.text, versus, at, is_decided))
 
 
 def _was_searched(dataset: Dataset, aim: Aim) -> bool:
@@ -88,14 +87,6 @@ def _was_searched(dataset: Dataset, aim: Aim) -> bool:
     return sum(int((dataset.question == text).sum()) for text in texts) > 2 * FIRST_RUNS
 
 
-def _mix(state: SearchState, objective: str, at: Floats, versus: Floats, keep: int) -> Plan:
-    while state.left > keep:
-        if (row := _next_mixture(state, objective, at, versus)) is None:
-            return
-        yield Proposal(row, "mixture")
-    state.wanted_more = True
-
-
 def _next_mixture(state: SearchState, objective: str, at: Floats, versus: Floats) -> Floats | None:
     dataset, players = state.dataset, np.flatnonzero(at != versus)
     members, weights = coalitions(len(players), MIXTURES, state.rng)
@@ -103,7 +94,7 @@ def _next_mixture(state: SearchState, objective: str, at: Floats, versus: Floats
     mixtures[:, players] = np.where(members, at[players], versus[players])
     mixtures = state.encoding.completed(mixtures)
     measured = dataset.rows[((dataset.rows == at) | (dataset.rows == versus)).all(axis=1)]
-    fresh = untried(state, valid(state.encoding, mixtures))
+    fresh = state.untried(valid(state.encoding, mixtures))
     if len(fresh) and len(measured) < 2 + FIRST_MIXTURES:
         return far_from(state.encoding, state.rng.permutation(fresh), measured)
 

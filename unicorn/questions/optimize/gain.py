@@ -2,45 +2,34 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
 from unicorn.data.arrays import Floats
 from unicorn.data.dataset import Dataset
 from unicorn.model.noise import Noise
 from unicorn.questions.evidence import Evidence
-from unicorn.search.confirmation import fresh_difference
+from unicorn.search.confirmation import ERROR_RATE, fresh_difference, sure_of_one
 from unicorn.search.goals import Aim
-from unicorn.search.multi_objective import sure_of_one
 from unicorn.search.reliability import is_eligible
 
-ERROR_RATE = 0.025
 MODEL_MARGIN = 3.0  # standard errors
 
 
-class Gain(NamedTuple):
-    is_sure: bool
-    is_confirmed: bool  # fresh runs of both configurations were there to ask
-
-
-def gain(evidence: Evidence, question: str, aim: Aim, chosen: Floats, start: Floats, objectives: int = 1) -> Gain:
+def is_surely_better(
+    evidence: Evidence, question: str, aim: Aim, chosen: Floats, start: Floats, objectives: int
+) -> bool:
     """`objectives` is how many had the chance to show a gain."""
-    dataset = evidence.dataset
-    if np.array_equal(chosen, start):
-        return Gain(False, False)
-    noise = evidence.noise(aim.reading)
+    dataset, noise = evidence.dataset, evidence.noise(aim.reading)
     fresh = fresh_difference(dataset, noise, question, chosen, start)
     if fresh is not None and fresh.signed(aim.sign).chance_below(0) >= sure_of_one(objectives):
-        return Gain(True, True)
+        return True
     after, before = noise.level(dataset.runs_of(chosen)), noise.level(dataset.runs_of(start))
     if before is None or _needs_the_model(dataset, noise):
-        return Gain(_modelled_lead(evidence, aim, chosen, start) > MODEL_MARGIN, False)
+        return _modelled_lead(evidence, aim, chosen, start) > MODEL_MARGIN
     # The search's own runs chose the winner, so they count only after allowing for every rival that it had.
     sure = 1 - ERROR_RATE / (objectives * max(len(dataset.working), 1))
     agrees = fresh is None or fresh.signed(aim.sign).chance_below(0) >= 0.9
-    is_sure = after is not None and agrees and after.minus(before).signed(aim.sign).chance_below(0) >= sure
-    return Gain(is_sure, fresh is not None)
+    return after is not None and agrees and after.minus(before).signed(aim.sign).chance_below(0) >= sure
 
 
 def is_surely_worse(evidence: Evidence, question: str, aim: Aim, chosen: Floats, start: Floats) -> bool:
@@ -57,9 +46,8 @@ def outruns_timeout(evidence: Evidence, aim: Aim, chosen: Floats, start: Floats)
     """Whether the start never ended in time, and the chosen configuration surely does. A crash bounds nothing."""
     dataset, runs = evidence.dataset, evidence.dataset.runs_of(start)
     waited_s = dataset.readings[aim.reading][runs[dataset.capped([aim.reading])[runs]]]
-    after = evidence.estimate(aim.reading, chosen)
     is_bounded = aim.sign > 0 and len(waited_s) > 0 and not dataset.ok[runs].any()
-    return is_bounded and after is not None and after.value < waited_s.min()
+    return is_bounded and (after := evidence.estimate(aim.reading, chosen)) is not None and after.value < waited_s.min()
 
 
 def is_steadier(dataset: Dataset, chosen: Floats, start: Floats) -> bool:

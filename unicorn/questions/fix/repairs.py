@@ -1,25 +1,41 @@
-"""Judging repairs: which configurations meet a fix's goals, and with how few changes."""
+"""Which configurations meet a fix's goals, and with how few changes."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from unicorn.data.arrays import Floats, Indices, Mask
 from unicorn.data.dataset import Dataset
 from unicorn.data.encoding import Encoding
-from unicorn.model.causal import Predictor
+from unicorn.model.causal import Ensemble
+from unicorn.model.noise import Noise
 from unicorn.query.questions import Comparison, Fix
 from unicorn.search.candidates import neighbours, valid
-from unicorn.search.goals import Bound, chance_of_all, mean_reading, measured_within, sign_of
+from unicorn.search.goals import Aim, Bound, Goal, mean_reading, sign_of
+from unicorn.search.incumbent import Standings
 from unicorn.search.reliability import eligible
 
-ACCEPTED = 0.9  # the chance of meeting the goals at which a measured repair counts
+FIXED = 0.9  # the least chance of meeting the goals
+MOST_ATTEMPTS = 300  # that are judged; the rest are larger or further off
+PARENTS = 8
 CANDIDATES = 400
 CLIMBS = 2
-MOST_ATTEMPTS = 300  # that the model judges; the rest are larger or further off
+
+
+def is_fixed(within: Mask, chance: Floats) -> Mask:
+    """The one rule, for the plan and the answer: a repair's runs meet the goals, and hardly by luck."""
+    return within & (chance >= FIXED)
+
+
+def aims_of(question: Fix, dataset: Dataset) -> list[Aim]:
+    directions = dataset.query.objectives
+    return [
+        Aim(goal.name, Bound.of(goal).sign if isinstance(goal, Comparison) else sign_of(directions[goal.name]))
+        for goal in question.goals
+    ]
 
 
 def bounds_of(
@@ -27,14 +43,13 @@ def bounds_of(
 ) -> list[Bound] | None:
     """The goals as bounds. None where one is relative to a reading that the start never gave, nor `guesses`."""
     bounds = []
-    for goal in question.goals:
+    for goal, (name, sign) in zip(question.goals, aims_of(question, dataset), strict=True):
         if isinstance(goal, Comparison):
             bounds.append(Bound.of(goal))
-            continue
-        sign, before = sign_of(dataset.query.objectives[goal.name]), starting_value(dataset, goal.name, start)
-        if np.isnan(before := (guesses or {}).get(goal.name, before)):
+        elif np.isnan(before := (guesses or {}).get(name, starting_value(dataset, name, start))):
             return None
-        bounds.append(Bound(goal.name, sign, before - sign * goal.amount * (abs(before) if goal.relative else 1)))
+        else:
+            bounds.append(Bound(name, sign, before - sign * goal.amount * (abs(before) if goal.relative else 1)))
     return bounds
 
 
@@ -55,44 +70,38 @@ def changes_in(encoding: Encoding, rows: Floats, start: Floats) -> Indices:
     return counts
 
 
-@dataclass(frozen=True)
-class Attempts:
-    """The working configurations, judged as repairs."""
+class Attempts(NamedTuple):
+    """The working configurations, judged as repairs: fixes by their size, then the others by how near they come."""
 
     rows: Floats
     changes: Indices
     chance: Floats  # of meeting every goal
     within: Mask  # their own runs meet every goal
-    shortfall: Floats  # in standard scores, summed over the goals
 
     @classmethod
-    def of(cls, dataset: Dataset, model: Predictor, bounds: Sequence[Bound], start: Floats) -> Attempts:
+    def of(
+        cls, dataset: Dataset, ensemble: Ensemble, noise: Callable[[str], Noise], bounds: Sequence[Bound], start: Floats
+    ) -> Attempts:
         rows = eligible(dataset)
+        changes = changes_in(dataset.encoding, rows, start)
         if len(rows) > MOST_ATTEMPTS:
-            misses = [b.sign * mean_reading(dataset, b.reading, rows) > b.sign * b.limit for b in bounds]
-            sizes = changes_in(dataset.encoding, rows, start)
-            closeness = bounds[0].sign * mean_reading(dataset, bounds[0].reading, rows)
-            missed = np.sum(misses, axis=0)
-            rows = rows[np.lexsort((closeness, np.where(missed, 0, sizes), missed))[:MOST_ATTEMPTS]]
-        predictions = model.predict(rows, [bound.reading for bound in bounds], draws=16)
-        gaps = [bound.sign * predictions[bound.reading].mean - bound.loss_limit(model) for bound in bounds]
-        return cls(
-            rows,
-            changes_in(dataset.encoding, rows, start),
-            chance_of_all(bounds, predictions, model),
-            measured_within(dataset, bounds, rows),
-            np.maximum(gaps, 0).sum(axis=0),
-        )
+            excesses = np.array([b.sign * (mean_reading(dataset, b.reading, rows) - b.limit) for b in bounds])
+            missed = (excesses > 0).sum(axis=0)
+            kept = np.lexsort((excesses[0], np.where(missed, 0, changes), missed))[:MOST_ATTEMPTS]
+            rows, changes = rows[kept], changes[kept]
+        standings = Standings.of(dataset, ensemble, noise, Goal([Aim(*bounds[0][:2])], bounds), rows)
+        within, chance = standings.within, standings.chance
+        size = np.where(is_fixed(within, chance), changes, np.inf)
+        order = np.lexsort((standings.losses[:, 0], np.where(within, -chance, standings.shortfall), size))
+        return cls(rows[order], changes[order], chance[order], within[order])
 
     @property
-    def accepted(self) -> Mask:
-        return self.within & (self.chance >= ACCEPTED)
+    def fixed(self) -> Mask:
+        return is_fixed(self.within, self.chance)
 
-    def ranking(self) -> Indices:
-        """Accepted repairs by their size, then the others by how near they come."""
-        size = np.where(self.accepted, self.changes, np.inf)
-        nearness = np.where(self.within, -self.chance, self.shortfall)
-        return np.lexsort((self.changes, nearness, size))
+    def matching(self, row: Floats) -> Mask:
+        matching: Mask = (self.rows == row).all(axis=1)
+        return matching
 
 
 def small_repairs(
@@ -118,7 +127,7 @@ def small_repairs(
     rows = trimmed(np.vstack([copies, varied]), sizes)
     scores = acquisition(rows) if len(rows) else np.empty(0)
     for _ in range(CLIMBS if len(rows) else 0):
-        higher = neighbours(encoding, rows[np.argsort(-scores)[:8]], CANDIDATES, weights, rng)
+        higher = neighbours(encoding, rows[np.argsort(-scores)[:PARENTS]], CANDIDATES, weights, rng)
         undone = np.where(rng.random(higher.shape) < 0.5 / most, start, higher)
         if len(higher := trimmed(undone, np.full(CANDIDATES, most))):
             rows, scores = np.vstack([rows, higher]), np.append(scores, acquisition(higher))

@@ -1,4 +1,4 @@
-"""The plan for `why failures`: look for failures, tell their rival explanations apart, and close in on thresholds."""
+"""Look for failures, tell their rival explanations apart, and close in on thresholds."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from scipy.special import entr
 from unicorn.data.arrays import Floats, Mask
 from unicorn.data.axes import RangeAxis
 from unicorn.data.dataset import Dataset
-from unicorn.model.failures.classifier import FailureModel
+from unicorn.model.failures.classifier import CLAIMED_ODDS, FailureModel
+from unicorn.query.questions import WhyFailures
 from unicorn.search.candidates import far_from, neighbours, random_rows, valid
-from unicorn.search.exploration import spread_out, untried
+from unicorn.search.exploration import RECENT_RUNS, spread_out
 from unicorn.search.failure_avoidance import (
     LIKELY_ODDS,
     SAFE_TO_EXPLORE,
@@ -19,9 +20,8 @@ from unicorn.search.failure_avoidance import (
     second_chances,
     thresholds,
 )
-from unicorn.search.state import Plan, Proposal, SearchState
+from unicorn.search.state import Plan, Proposal, SearchState, proposed
 
-CLAIMED_ODDS = 50.0  # for a rule to be part of an answer
 SETTLED_ODDS = 1000.0
 CLEAR_RUNS = 60  # outside every rule; a cause that covers 5% of the rest would most likely have shown
 LEAST_INFORMATION = 0.12  # in nats
@@ -35,12 +35,10 @@ STREAK = 2
 MIDDLE_REACH = 0.7  # of the way; it halves with each further failure
 
 
-def search_failures(state: SearchState) -> Plan:
-    while (proposal := _next(state)) is not None:
-        if not state.left:
-            state.wanted_more = True
-            return
-        yield proposal
+def plan(state: SearchState, question: WhyFailures) -> Plan:
+    while proposal := _next(state):
+        state = yield proposal
+    return state
 
 
 def _next(state: SearchState) -> Proposal | None:
@@ -57,9 +55,7 @@ def _next(state: SearchState) -> Proposal | None:
         for step in (*steps, _corroboration, _retry):
             if (row := step(state, failures)) is not None:
                 return Proposal(row, "repeat" if len(dataset.runs_of(row)) else "search")
-    if wants_a_look and (row := _elsewhere(state)) is not None:
-        return Proposal(row, "search")
-    return None
+    return proposed(_elsewhere(state), "search") if wants_a_look else None
 
 
 def _middle_ground(state: SearchState, failures: FailureModel) -> Floats | None:
@@ -71,7 +67,7 @@ def _middle_ground(state: SearchState, failures: FailureModel) -> Floats | None:
     good = state.rng.choice(dataset.working, CANDIDATES)
     start = np.column_stack([axis.position(good[:, column]) for column, axis in enumerate(encoding.axes)])
     positions = start + (state.rng.random(start.shape) - start) * MIDDLE_REACH / 2 ** (streak - STREAK)
-    rows = untried(state, valid(encoding, encoding.at(positions)))
+    rows = state.untried(valid(encoding, encoding.at(positions)))
     for rule in failures.believed(CLAIMED_ODDS):
         rows = rows[~rule.covers(rows)]
     return far_from(encoding, rows, dataset.working) if len(rows) else None
@@ -86,9 +82,13 @@ def _elsewhere(state: SearchState) -> Floats | None:
         rows = valid(encoding, encoding.at(np.where(at_an_end, positions.round(), positions)))
     else:
         rows = random_rows(encoding, CANDIDATES, rng)
-    if not len(rows := admissible(state, untried(state, rows), SAFE_TO_EXPLORE)):
+    if not len(rows := admissible(state, state.untried(rows), SAFE_TO_EXPLORE)):
         return spread_out(state)
-    return far_from(encoding, rows, state.dataset.rows[-200:]) if goes_to_ends else _least_tried(state.dataset, rows)
+    return (
+        far_from(encoding, rows, state.dataset.rows[-RECENT_RUNS:])
+        if goes_to_ends
+        else _least_tried(state.dataset, rows)
+    )
 
 
 def _least_tried(dataset: Dataset, rows: Floats) -> Floats:
@@ -124,7 +124,7 @@ def _candidates(state: SearchState) -> Floats:
     bad, good = (rng.choice(dataset.rows[kind], CANDIDATES) for kind in (~dataset.ended_well, dataset.ended_well))
     mixed = np.where(rng.random(bad.shape) < rng.uniform(0.3, 0.9, (CANDIDATES, 1)), bad, good)
     near = neighbours(encoding, bad, CANDIDATES, np.ones(len(encoding.names)), rng)
-    return untried(state, valid(encoding, np.vstack([random_rows(encoding, CANDIDATES, rng, rounds=3), mixed, near])))
+    return state.untried(valid(encoding, np.vstack([random_rows(encoding, CANDIDATES, rng, rounds=3), mixed, near])))
 
 
 def _most_telling(state: SearchState, failures: FailureModel) -> Floats | None:

@@ -13,12 +13,12 @@ from unicorn.query.questions import Comparison, Fix
 from unicorn.query.space import Value
 from unicorn.questions.choices import Choices
 from unicorn.questions.evidence import Evidence
+from unicorn.questions.fix.repairs import FIXED, PARENTS, Attempts, changes_in, small_repairs
 from unicorn.questions.identifiability import contrast_between, obstacle
 from unicorn.results import Repair
 from unicorn.search.candidates import distinct
 from unicorn.search.exploration import option_weights
 from unicorn.search.goals import Bound, chance_of_all
-from unicorn.search.repairs import ACCEPTED, Attempts, changes_in, small_repairs
 
 OF_EACH_SIZE = 6
 MOST_CHANGES = 12
@@ -45,10 +45,10 @@ def rank_repairs(
         rows = rows[is_known] if any(is_known) else start[None]
     slack = _slack(evidence, question, bounds, start, rows)
     chance, sizes = (slack >= 0).mean(axis=0), changes_in(evidence.encoding, rows, start)
-    order = np.lexsort((-slack.mean(axis=0), -chance, np.where(chance >= ACCEPTED, sizes, np.inf)))
+    order = np.lexsort((-slack.mean(axis=0), -chance, np.where(chance >= FIXED, sizes, np.inf)))
     shown: list[int] = []
     for index in order.tolist():
-        padded = any(_pads(rows[index], rows[i], start, is_enough=chance[i] >= ACCEPTED) for i in shown)
+        padded = any(_pads(rows[index], rows[i], start, is_enough=chance[i] >= FIXED) for i in shown)
         if not shown or (not padded and chance[index] >= WORTH_SHOWING and len(shown) < SHOWN):
             shown.append(index)
     return rows[shown], tuple(
@@ -88,7 +88,7 @@ def _candidates(
     """For each size, the few that the model thinks likeliest, up to the first size at which it is sure."""
     model, rng, readings = evidence.ensemble, evidence.rng("repairs"), [bound.reading for bound in bounds]
     dataset, weights = evidence.dataset, option_weights(evidence.query, evidence.direct, readings, rng)
-    good, steady = attempts.rows[attempts.ranking()[:8]], set(keys(choices.rows))
+    good, steady = attempts.rows[:PARENTS], set(keys(choices.rows))
 
     def acquisition(rows: Floats) -> Floats:
         predictions = model.predict(rows, readings, draws=4)

@@ -1,4 +1,4 @@
-"""`why failures`: the conditions under which runs crash, time out or are invalid."""
+"""The rules that the runs support, each with its rate of failure."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from scipy.special import betaincinv
 
 from unicorn.data.arrays import Mask
 from unicorn.data.dataset import Dataset
-from unicorn.model.failures.classifier import FailureModel
+from unicorn.model.failures.classifier import CLAIMED_ODDS, FailureModel
 from unicorn.model.failures.rules import Rule
 from unicorn.query.questions import WhyFailures
 from unicorn.questions.caveats import FEW_RUNS, runs
@@ -17,15 +17,9 @@ from unicorn.questions.conditions import condition_of, subject_of, value_of
 from unicorn.questions.evidence import Evidence
 from unicorn.results import FailureRate, FailureRule, FailuresAnswer
 from unicorn.search.failure_avoidance import moved_to
-from unicorn.search.failure_search import CLAIMED_ODDS, search_failures
-from unicorn.search.state import Plan, SearchState
 
 DRAWS = 100
 AGREED = 0.7  # the share of plausible explanations that must name the same options
-
-
-def plan(state: SearchState, question: WhyFailures) -> Plan:
-    return search_failures(state)
 
 
 def answer(evidence: Evidence, question: WhyFailures) -> FailuresAnswer:

@@ -1,13 +1,19 @@
 import numpy as np
 import pytest
 
-from unicorn.search.front import FrontCandidates
+from unicorn.search.incumbent import Standings
 
 
 def candidates(losses, error):
     losses, count = np.array(losses, float), len(losses)
-    return FrontCandidates(
-        np.arange(count)[:, None], {}, losses, np.full(losses.shape, error), np.ones(count, bool), np.ones(count)
+    return Standings(
+        np.arange(count)[:, None],
+        {},
+        losses,
+        np.full(losses.shape, error),
+        np.ones(count, bool),
+        np.ones(count),
+        np.zeros(count),
     )
 
 

@@ -1,4 +1,4 @@
-"""`fix slow so that latency <= 40ms`."""
+"""The smallest repair that was found, whether it is a fix, and what each change contributes."""
 
 from __future__ import annotations
 
@@ -12,15 +12,13 @@ from unicorn.query.questions import Comparison, Fix
 from unicorn.questions import caveats
 from unicorn.questions.choices import Choices
 from unicorn.questions.evidence import Evidence
-from unicorn.questions.repairs import changes_to, rank_repairs
+from unicorn.questions.fix.candidates import changes_to, rank_repairs
+from unicorn.questions.fix.repairs import FIXED, Attempts, bounds_of, is_fixed, starting_value
 from unicorn.questions.why.attribution import attribute
 from unicorn.results import FixAnswer, Repair
 from unicorn.search.confirmation import confirmed_choice
 from unicorn.search.goals import Bound, measured_within
-from unicorn.search.repairs import ACCEPTED, Attempts, bounds_of, starting_value
 from unicorn.search.state import named_row
-
-STILL_FIXED = 0.8  # a little under the bar for choosing a repair, so that a refit does not flip the verdict
 
 
 def answer(evidence: Evidence, question: Fix) -> FixAnswer:
@@ -33,14 +31,14 @@ def answer(evidence: Evidence, question: Fix) -> FixAnswer:
     bounds = bounds_of(question, dataset, start, guesses)
     chosen, fixed, probability, candidates = start, False, None, tuple[Repair, ...]()
     if bounds is not None and len(choices.rows):
-        attempts = Attempts.of(choices.runs, evidence.ensemble, bounds, start)
+        attempts = Attempts.of(choices.runs, evidence.ensemble, evidence.noise, bounds, start)
         rows, candidates = rank_repairs(evidence, question, bounds, start, attempts, choices)
         chosen, fixed, probability = _choose(evidence, question, bounds, start, attempts)
         searched = (dataset.question == question.text).any()
         smaller = len(candidates[0].changes) < len(changes_to(evidence, start, chosen))
-        if dataset.is_table or (not searched and candidates[0].probability >= ACCEPTED and (smaller or not fixed)):
+        if dataset.is_table or (not searched and candidates[0].probability >= FIXED and (smaller or not fixed)):
             chosen, probability = rows[0], candidates[0].probability
-            fixed = probability >= ACCEPTED and bool(measured_within(choices.runs, bounds, rows[:1])[0])
+            fixed = bool(is_fixed(measured_within(choices.runs, bounds, rows[:1]), np.array([probability]))[0])
 
     after = evidence.side(None, chosen, readings)
     warnings += _about_the_context(evidence, question, start)
@@ -52,7 +50,7 @@ def answer(evidence: Evidence, question: Fix) -> FixAnswer:
         warnings += caveats.about_bounds(after, bounds)
         if changes and not len(fresh_runs(dataset, chosen, question.text)):
             warnings.append("The repair was not confirmed by fresh runs beside the start.")
-    elif is_measured or (probability or 0) < ACCEPTED:
+    elif is_measured or (probability or 0) < FIXED:
         warnings.append("No configuration surely meets the goal. It may need more runs, or other options.")
     if changes:
         warnings += [*caveats.about_one_side(dataset, "the repair", chosen), *caveats.about_support(dataset, chosen)]
@@ -65,13 +63,10 @@ def answer(evidence: Evidence, question: Fix) -> FixAnswer:
     explained = bool(changes) and (readings[0] in before.readings or timed_out)
     attribution = attribute(evidence, readings[0], start, chosen) if explained else None
     warnings += attribution.caveats if attribution else ()
+    is_unidentified = choices.is_unidentified and not (fixed or changes)
     return FixAnswer(
         question=question.text,
-        basis="unidentified"
-        if choices.is_unidentified and not (fixed or changes)
-        else "measured"
-        if is_measured
-        else "estimated",
+        basis="unidentified" if is_unidentified else "measured" if is_measured else "estimated",
         objective=readings[0],
         fixed=fixed,
         probability=probability,
@@ -96,12 +91,11 @@ def _about_the_context(evidence: Evidence, question: Fix, start: Floats) -> Iter
 def _choose(
     evidence: Evidence, question: Fix, bounds: Sequence[Bound], start: Floats, attempts: Attempts
 ) -> tuple[Floats, bool, float | None]:
-    """Of the configurations that were run: the repair, whether it holds, and its chance."""
-    holds, best = attempts.within & (attempts.chance >= STILL_FIXED), attempts.ranking()[0]
-    if (confirmed := confirmed_choice(evidence.dataset, question.text, start)) is not None:
-        best = next(iter(np.flatnonzero((attempts.rows == confirmed).all(axis=1) & holds)), best)
-    if holds[best] or attempts.within[best]:
-        return attempts.rows[best], bool(holds[best]), float(attempts.chance[best])
+    """Of the configurations that were run: the repair, whether it is a fix, and its chance."""
+    confirmed = confirmed_choice(evidence.dataset, question.text, start)
+    best = 0 if confirmed is None else int((attempts.matching(confirmed) & attempts.fixed).argmax())
+    if attempts.within[best]:
+        return attempts.rows[best], bool(attempts.fixed[best]), float(attempts.chance[best])
     # An attempt that is no surely nearer to the goal than the start is not worth a change.
     readings = [bound.reading for bound in bounds]
     views = evidence.ensemble.predict(np.array([attempts.rows[best], start]), readings)

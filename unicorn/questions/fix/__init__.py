@@ -1,0 +1,1 @@
+"""`fix slow so that latency <= 40ms`."""

@@ -1,0 +1,137 @@
+"""Reach the goals, undo the changes that were not needed, and confirm what is left."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from unicorn.data.arrays import Floats, Mask
+from unicorn.query.questions import Fix, Improvement
+from unicorn.questions.fix.repairs import PARENTS, Attempts, aims_of, bounds_of, changes_in, small_repairs
+from unicorn.search.confirmation import confirm
+from unicorn.search.exploration import option_weights, scoring_draws
+from unicorn.search.failure_avoidance import discounted
+from unicorn.search.goals import Aim, Bound, Goal, chance_of_all
+from unicorn.search.reliability import lapses_of, until_steady
+from unicorn.search.state import Plan, Proposal, SearchState, repeatedly
+
+CLOSING_TRIALS = 2
+MOST_REPEATS = 5
+# Chances of meeting the goals, at which a repair is worth another run: always, as a rule, and if nothing else is.
+LIKELY, POSSIBLE, REMOTE = 0.6, 0.2, 0.05
+HOPELESS = 0.003  # a chance of a smaller repair that is not worth a trial
+PATIENCE = 4  # hopeless trials in a row that settle the question
+OPTIMISM = 1.5  # widens the model's uncertainty about repairs that were never run
+MARGIN = 0.6  # in standard deviations of one run
+
+
+def plan(state: SearchState, question: Fix) -> Plan:
+    start, allowance = state.row_of(question.start), state.allowance(question.text)
+    keep = min(CLOSING_TRIALS, allowance // 5)
+    if allowance >= 12 and len(state.dataset.runs_of(start)) < 2:
+        state = yield Proposal(start, "repeat")  # the first sight of the noise
+    if not _is_fixed(state, question, start):
+        goal = Goal(aims_of(question, state.dataset))
+        state = yield from repeatedly(state, partial(state.strategy.explore, goal=goal), keep)
+    while state.left:
+        state = yield from _shrink(state, question, keep)
+        if not (attempts := _attempts(state, question)) or not attempts.within[0]:
+            break
+        chosen, before = attempts.rows[0], state.dataset
+        state = yield from until_steady(state, chosen, start, keep)
+        if lapses_of(state.dataset, chosen) > lapses_of(before, chosen):
+            continue
+        # A goal relative to the start needs the start measured beside the repair.
+        reference = start if any(isinstance(goal, Improvement) for goal in question.goals) else chosen
+        is_decided = partial(_is_decided, question=question, row=chosen)
+        state = yield from confirm(state, question.text, chosen, reference, is_decided)
+        if len(state.dataset) == len(before) or _is_fixed(state, question, chosen):
+            break
+    return state
+
+
+def _bounds(state: SearchState, question: Fix) -> list[Bound] | None:
+    """None until there are runs to judge."""
+    if not (state.has_data and all(state.dataset.has(goal.name) for goal in question.goals)):
+        return None
+    return bounds_of(question, state.dataset, state.row_of(question.start))
+
+
+def _attempts(state: SearchState, question: Fix) -> Attempts | None:
+    if (bounds := _bounds(state, question)) is None:
+        return None
+    return Attempts.of(state.dataset, state.ensemble(), state.noise, bounds, state.row_of(question.start))
+
+
+def _is_fixed(state: SearchState, question: Fix, row: Floats) -> bool:
+    return (attempts := _attempts(state, question)) is not None and bool(attempts.fixed[attempts.matching(row)].any())
+
+
+def _is_decided(state: SearchState, question: Fix, row: Floats) -> bool:
+    attempts = _attempts(state, question)
+    return attempts is None or not (attempts.matching(row) & ~attempts.fixed & (attempts.chance >= POSSIBLE)).any()
+
+
+def _shrink(state: SearchState, question: Fix, keep: int) -> Plan:
+    """Look for a fix, and then for one with fewer changes."""
+    start, hopeless = state.row_of(question.start), 0
+    while hopeless < PATIENCE and (bounds := _bounds(state, question)):
+        if state.left <= keep:
+            return (yield None)
+        attempts = Attempts.of(state.dataset, state.ensemble(), state.noise, bounds, start)
+        # Each attempt's chance, where another run of it could tell more.
+        undecided = np.where(~attempts.fixed & (state.dataset.counts(attempts.rows) < MOST_REPEATS), attempts.chance, 0)
+        if not attempts.fixed[0]:
+            row = _nearer(state, bounds, attempts.rows[0])
+            if undecided.max() > (REMOTE if row is None else LIKELY):
+                row = attempts.rows[undecided.argmax()]
+        elif attempts.changes[0] > 1 or (undecided[attempts.changes == 0] > POSSIBLE).any():
+            row, chance = _smaller(state, bounds, attempts, undecided > POSSIBLE, start)
+            hopeless = hopeless + 1 if chance < HOPELESS else 0
+        else:
+            break
+        if row is None:
+            break
+        state = yield Proposal(row, "repeat" if len(state.dataset.runs_of(row)) else "search")
+    return state
+
+
+def _nearer(state: SearchState, bounds: Sequence[Bound], nearest: Floats) -> Floats | None:
+    """Improve the goal that is furthest off, while keeping to the others."""
+    model = state.model(direct=True)
+    views = model.predict(nearest[None], [bound.reading for bound in bounds])
+    worst = max(bounds, key=lambda bound: bound.sign * views[bound.reading].mean[0] - bound.loss_limit(model))
+    others = [bound for bound in bounds if bound is not worst]
+    return state.strategy.suggest(state, Goal([Aim(worst.reading, worst.sign)], others))
+
+
+def _with_margin(state: SearchState, bound: Bound) -> Bound:
+    """A repair right at its limit may hold, but no affordable number of runs would show it."""
+    noise = state.noise(bound.reading)
+    stricter = noise.scale.score(bound.limit) - bound.sign * MARGIN * np.sqrt(noise.variance)
+    return bound._replace(limit=float(noise.scale.raw(np.array(stricter))))
+
+
+def _smaller(
+    state: SearchState, bounds: Sequence[Bound], attempts: Attempts, is_open: Mask, start: Floats
+) -> tuple[Floats | None, float]:
+    """The repair that is expected to save the most changes, and its chance of meeting the goals."""
+    model, readings, fewest = state.surrogate(), [bound.reading for bound in bounds], int(attempts.changes[0])
+    bounds = [_with_margin(state, bound) for bound in bounds]
+
+    def acquisition(rows: Floats) -> Floats:
+        chance = chance_of_all(bounds, model.predict(rows, readings, scoring_draws(model, readings)), model, OPTIMISM)
+        saved = fewest - changes_in(state.encoding, rows, start)
+        return np.where(state.dataset.counts(rows) == 0, (discounted(state, rows, chance) + 1e-300) * saved, 0.0)
+
+    rows, ensemble = attempts.rows, state.ensemble()
+    scores = is_open * chance_of_all(bounds, ensemble.predict(rows, readings), ensemble) * (fewest - attempts.changes)
+    if fewest > 1:
+        weights, good = option_weights(state.dataset.query, model, readings, state.rng), rows[:PARENTS]
+        new_rows, new_scores = small_repairs(state.encoding, acquisition, start, good, fewest - 1, weights, state.rng)
+        rows, scores = np.vstack([rows, new_rows]), np.append(scores, new_scores)
+    if scores[best := int(scores.argmax())] <= 0:
+        return None, 0.0
+    return rows[best], float(scores[best] / (fewest - changes_in(state.encoding, rows[[best]], start)[0]))

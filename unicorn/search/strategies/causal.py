@@ -1,0 +1,99 @@
+"""Bayesian optimisation through the causal graph.
+
+Candidates change the best configurations along the paths of highest average causal effect (ACE). The acquisition is
+the expected improvement or, for several objectives, the expected gain in hypervolume.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from unicorn.data.arrays import Floats, Indices
+from unicorn.model.causal import Prediction
+from unicorn.search.candidates import neighbours, random_rows, valid, whole_space
+from unicorn.search.exploration import OFF_PATH_SHARE, SMALL_SPACE, option_weights, scoring_draws, spread_out
+from unicorn.search.failure_avoidance import admissible, discounted, near_failures, towards_the_edge
+from unicorn.search.goals import Goal, chance_of_all, expected_improvement, measured_within
+from unicorn.search.hypervolume import OpenRegion, undominated
+from unicorn.search.incumbent import contenders
+from unicorn.search.state import SearchState
+from unicorn.search.strategies.base import Strategy
+
+Gain: TypeAlias = Callable[[Sequence[Prediction]], Floats]  # expected of each candidate, from its losses
+
+
+@dataclass(frozen=True)
+class CausalSearch(Strategy):
+    """`experiments/product.py` ablates these settings."""
+
+    parents: int = 8  # the best configurations, which candidates are changes of
+    near_candidates: int = 300
+    off_path_share: float = OFF_PATH_SHARE
+    random_candidates: int = 150
+    climbs: int = 2  # rounds in which the best candidates are changed in their turn
+    climb_candidates: int = 150
+    widening: float = 1.3  # of the model's errors; fitted to few, chosen runs, it is surer than it should be
+    # The reference point lies past the front's worst values, so that extending the front pays too: by this share of
+    # the front's range, and by as many standard deviations of the objective.
+    front_margin: float = 0.25
+
+    def suggest(self, state: SearchState, goal: Goal) -> Floats | None:
+        dataset, model = state.dataset, state.surrogate()
+        draws, measured = scoring_draws(model, goal.readings), contenders(dataset, model, goal)
+        views, within = model.predict(measured, goal.readings, draws), measured_within(dataset, goal.bounds, measured)
+        gain: Gain | None = None
+        if within.any():
+            means = np.array([loss.means[:, within] for loss in goal.losses(views)])
+            leaders, gain = self._over_the_best(means[0]) if len(means) == 1 else self._over_the_front(state, means)
+            parents = measured[within][leaders]
+        else:
+            parents = measured[np.argsort(-chance_of_all(goal.bounds, views, model))[: self.parents]]
+
+        def acquisition(rows: Floats) -> Floats:
+            predictions = model.predict(rows, goal.readings, draws)
+            chance = chance_of_all(goal.bounds, predictions, model, self.widening)
+            losses = [Prediction(means, self.widening**2 * variances) for means, variances in goal.losses(predictions)]
+            return discounted(state, rows, chance * gain(losses) if gain else chance)
+
+        if (row := towards_the_edge(state, parents)) is not None:
+            return row
+        weights = option_weights(dataset.query, model, goal.readings, state.rng, self.off_path_share)
+        return self._maximize(state, acquisition, parents, weights)
+
+    def _over_the_best(self, means: Floats) -> tuple[Indices, Gain]:
+        """`means` are draws × configurations. The best by its own runs, which comes first there, is a parent too."""
+        ranked, best = np.argsort(means.mean(axis=0))[: self.parents], means.min(axis=1, keepdims=True)
+        return np.insert(ranked, 1, 0), lambda losses: expected_improvement(losses[0], best)
+
+    def _over_the_front(self, state: SearchState, means: Floats) -> tuple[Indices, Gain]:
+        """`means` are objectives × draws × configurations. No member of a front is its best, so any may lead."""
+        places = undominated(points := means.mean(axis=1).T)
+        front = points[places]
+        region = OpenRegion.of(front, front.max(axis=0) + self.front_margin * (np.ptp(front, axis=0) + 1))
+        return state.rng.permutation(places), region.expected_gain
+
+    def _maximize(
+        self, state: SearchState, acquisition: Callable[[Floats], Floats], parents: Floats, weights: Floats
+    ) -> Floats | None:
+        """The candidate of highest acquisition. The first of the `parents` is changed most often."""
+        encoding, rng = state.encoding, state.rng
+        if is_small := encoding.size <= SMALL_SPACE:
+            rows = whole_space(encoding)
+        else:
+            near = neighbours(encoding, parents, self.near_candidates, weights, rng)
+            rows = valid(encoding, np.vstack([near, random_rows(encoding, self.random_candidates, rng, rounds=3)]))
+        if not len(rows := admissible(state, np.vstack([state.untried(rows), near_failures(state, parents)]))):
+            return spread_out(state)
+        scores = acquisition(rows)
+        for _ in range(0 if is_small else self.climbs):
+            higher = neighbours(
+                encoding, rows[np.argsort(-scores)[: self.parents]], self.climb_candidates, weights, rng
+            )
+            if len(higher := state.untried(valid(encoding, higher))):
+                rows, scores = np.vstack([rows, higher]), np.append(scores, acquisition(higher))
+        best: Floats = rows[scores.argmax()]
+        return best
