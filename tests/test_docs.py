@@ -99,6 +99,18 @@ def test_links_lead_somewhere():
         require_target(page.parent / path if path else page, anchor)
 
 
+def test_the_readme_links_to_every_page():
+    assert set(re.findall(r"\(docs/([\w-]+\.md)", prose(ROOT / "README.md"))) == {page.name for page in MANUAL}
+
+
+def test_pages_that_the_source_names_exist():
+    files = [path for folder in ("unicorn", "experiments", "tests") for path in (ROOT / folder).rglob("*.py")]
+    names = {name for path in files for name in re.findall(r"\b(docs/[\w-]+\.md)#?([\w-]*)", path.read_text())}
+    assert names
+    for path, anchor in names:
+        require_target(ROOT / path, anchor)
+
+
 def test_the_benchmarks_page_has_the_fixed_text_of_its_template():
     template = (ROOT / "experiments" / "reporting" / "benchmarks.md.jinja").read_text()
     fixed = {line for line in template.splitlines() if not re.search(r"\{[{%]", line)}

@@ -1,4 +1,4 @@
-"""Writes the benchmarks page. Its fixed text tells only the method, so that no sentence can outlive a result."""
+"""Writes the benchmarks page. Its fixed text holds the method, and the figures that other scripts give."""
 
 from __future__ import annotations
 

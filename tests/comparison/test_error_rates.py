@@ -1,4 +1,4 @@
-"""A quick form of the simulation behind the figures in docs/compare.md."""
+"""A quick form of the simulation behind the figures in docs/benchmarks.md#regressions."""
 
 import pytest
 

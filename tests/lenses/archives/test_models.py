@@ -188,7 +188,7 @@ def test_granula_lines_nest_by_actor_and_time(tmp_path):
 @pytest.fixture
 def manual(tmp_path):
     """The model and the log of the manual's example."""
-    page = (Path(__file__).parents[3] / "docs/performance-models.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/archives.md").read_text()
     (tmp_path / "build.log").write_text(re.search(r"```text\n(.*?)```", page, re.DOTALL)[1])
     for name, text in zip(("build.yaml", "more.yaml"), re.findall(r"```yaml\n(.*?)```", page, re.DOTALL), strict=False):
         (tmp_path / name).write_text(text)
