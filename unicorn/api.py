@@ -192,7 +192,7 @@ def scale(
 
 def read_traces(files: Sequence[str | Path]) -> TraceSummary:
     """What trace files hold, and what had to be repaired."""
-    from unicorn.lenses.queueing.summary import summarise
+    from unicorn.lenses.queueing.service_times import summarise
     from unicorn.lenses.traces import reading
 
     return summarise(reading.read_traces(_paths(files)))
@@ -201,7 +201,7 @@ def read_traces(files: Sequence[str | Path]) -> TraceSummary:
 def build_model(files: Sequence[str | Path], out: str | Path) -> None:
     """Build a layered queueing model from trace files, and write it as YAML."""
     from unicorn.lenses.queueing.building import builder
-    from unicorn.lenses.queueing.writer import model_text
+    from unicorn.lenses.queueing.model_file import model_text
     from unicorn.lenses.traces import reading
 
     check_not_input(Path(out), _paths(files))
@@ -219,7 +219,7 @@ def solve_model(
     seed: int = 0,
 ) -> Capacity:
     """Predict a queueing model's behaviour under `users`, or a `rate` a second, with settings such as `db.servers`."""
-    from unicorn.lenses.queueing.loader import load_model
+    from unicorn.lenses.queueing.model_file import load_model
     from unicorn.lenses.queueing.settings import changed, workload_of
 
     loaded, workload = changed(load_model(Path(model)), settings or {}), workload_of(users, rate, think_s)

@@ -11,7 +11,7 @@ from unicorn.data.arrays import Floats, Mask
 from unicorn.data.dataset import Dataset
 from unicorn.data.design import Design
 from unicorn.graph.adjustment import is_adjustment
-from unicorn.lenses.scaling.sample import Runs
+from unicorn.lenses.scaling.fitting import Runs
 from unicorn.query.questions import Scale
 from unicorn.questions import caveats, identifiability
 from unicorn.questions.evidence import Evidence
@@ -24,7 +24,7 @@ PURPOSE = "load"
 
 
 def plan(state: SearchState, question: Scale) -> Plan:
-    from unicorn.lenses.scaling.design import next_load  # lmfit is slow to import, and no other question needs it
+    from unicorn.lenses.scaling.fitting import next_load
 
     start = state.row_of(question.at)
     if question.load not in state.encoding.column:  # the load is not ours to set, so all there is to do is to look

@@ -8,7 +8,7 @@ import textwrap
 import numpy as np
 
 import unicorn
-from unicorn.lenses.queueing.loader import load_model
+from unicorn.lenses.queueing.model_file import load_model
 
 
 def model_file(folder, tasks, requests="{web/get: 1}", more=""):

@@ -11,9 +11,8 @@ from lenses.queueing.models import model_file
 
 import unicorn
 from unicorn import InputError
-from unicorn.lenses.queueing.loader import load_model
+from unicorn.lenses.queueing.model_file import load_model, model_text
 from unicorn.lenses.queueing.service_times import knowledge_text
-from unicorn.lenses.queueing.writer import model_text
 from unicorn.report.capacity_page import render_capacity
 
 SAMPLE = Path(__file__).with_name("format-1.yaml")

@@ -10,9 +10,9 @@ import yaml
 from lenses.queueing.models import model_file
 
 from unicorn import InputError
-from unicorn.lenses.queueing.loader import load_model
 from unicorn.lenses.queueing.lqnx import lqnx_text
 from unicorn.lenses.queueing.model import Workload
+from unicorn.lenses.queueing.model_file import load_model
 from unicorn.lenses.queueing.moments import Timing
 
 WORKLOADS = pytest.mark.parametrize("workload", [Workload(users=5), Workload(rate=2.0)], ids=["closed", "open"])

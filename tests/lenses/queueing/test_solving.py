@@ -8,8 +8,8 @@ from lenses.queueing.models import model_file
 import unicorn
 from unicorn import InputError
 from unicorn.lenses.queueing.adapter import ModelAdapter
-from unicorn.lenses.queueing.loader import load_model
 from unicorn.lenses.queueing.model import Workload
+from unicorn.lenses.queueing.model_file import load_model
 from unicorn.lenses.queueing.solving import curve
 from unicorn.query.loader import load_query
 

@@ -6,8 +6,8 @@ from planted import investigate, query_of
 
 import unicorn
 from unicorn.lenses.scaling.analysis import Request, analyse
+from unicorn.lenses.scaling.fitting import Runs
 from unicorn.lenses.scaling.law import Law
-from unicorn.lenses.scaling.sample import Runs
 from unicorn.measure.adapter import Outcome
 
 LAW = Law(0.03, 0.0004, 100.0)

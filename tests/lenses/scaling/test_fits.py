@@ -8,9 +8,8 @@ from cli.running import unicorn as command
 
 import unicorn
 from unicorn.lenses.scaling.analysis import Request, analyse
-from unicorn.lenses.scaling.fitting import fit_runs
+from unicorn.lenses.scaling.fitting import Runs, fit_runs
 from unicorn.lenses.scaling.law import Law
-from unicorn.lenses.scaling.sample import Runs
 
 LAW = Law(0.03, 0.0004, 100.0)
 LOADS = np.array([1.0, 2, 4, 8, 16, 24, 32, 48, 64, 96])

@@ -8,7 +8,7 @@ import typer
 from unicorn import api
 from unicorn.cli import streams
 from unicorn.cli.arguments import Json, amount, assignments
-from unicorn.lenses.queueing.loader import load_model
+from unicorn.lenses.queueing.model_file import load_model
 from unicorn.lenses.queueing.settings import changed, workload_of
 from unicorn.query.quantities import read_duration_s, read_quantity
 from unicorn.report.capacity import capacity_conclusion, model_conclusion, traces_conclusion

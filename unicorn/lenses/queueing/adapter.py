@@ -6,8 +6,8 @@ import secrets
 
 from unicorn.errors import InputError
 from unicorn.lenses.queueing.analytic import surely_overloaded
-from unicorn.lenses.queueing.loader import load_model
 from unicorn.lenses.queueing.model import Model, Workload
+from unicorn.lenses.queueing.model_file import load_model
 from unicorn.lenses.queueing.settings import changed, names_of, workload_of
 from unicorn.lenses.queueing.simulation import Simulation
 from unicorn.lenses.queueing.solving import OVERLOADED, requests_for

@@ -1,21 +1,40 @@
-"""Traces for the causal engine: each service's time as a reading, and the calls between them as knowledge."""
+"""What traces hold: a summary, and for the causal engine each service's time and the calls between them."""
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
 from pathlib import Path
+from statistics import fmean
 
 import networkx as nx
 import yaml
 
 from unicorn.lenses.queueing.building.visits import visits_of
+from unicorn.lenses.queueing.findings import RequestKind, TraceSummary
 from unicorn.lenses.queueing.model import Model, task_of
-from unicorn.lenses.traces.reading import read_traces
+from unicorn.lenses.traces.reading import Traces, read_traces
 from unicorn.measure.readers import Reader, files_left
 from unicorn.query.spec import CommandSystem
 
 REQUEST_TIME = "request_time"
+
+
+def summarise(traces: Traces) -> TraceSummary:
+    durations_ns: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for root in traces.roots:
+        durations_ns[root.service, root.name].append(root.duration_ns)
+    requests = [
+        RequestKind(service=service, operation=name, count=len(times), mean_s=fmean(times) / 1e9)
+        for (service, name), times in durations_ns.items()
+    ]
+    return TraceSummary(
+        traces=traces.traces,
+        spans=traces.spans,
+        services=tuple(traces.services),
+        requests=tuple(sorted(requests, key=lambda kind: (-kind.count, -kind.mean_s))),
+        repairs=traces.repairs,
+    )
 
 
 def reader(system: CommandSystem) -> Reader:

@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 from scipy.special import fdtrc, stdtr, stdtrit
 
-from unicorn.lenses.scaling.fitting import FREE, Fit, fit_law, fit_runs, outliers_among, widened
+from unicorn.lenses.scaling.fitting import FREE, Fit, Noise, Runs, fit_law, fit_runs, outliers_among, widened
 from unicorn.lenses.scaling.law import Law
-from unicorn.lenses.scaling.sample import Noise, Runs
 from unicorn.query.sweeps import COEFFICIENTS, LEAST_LOADS
 from unicorn.results import CoefficientChange, LawFit, LawName, LoadPoint, OperatingPoint, Quantity, ScaleAnswer
 

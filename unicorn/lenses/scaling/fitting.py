@@ -1,27 +1,29 @@
-"""A law fitted by least squares, with its full covariance."""
+"""A law fitted to runs by weighted least squares, with its full covariance, and the load that would narrow it most."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
-import lmfit
 import numpy as np
 from scipy.optimize import nnls
 from scipy.special import expit, fdtrc, stdtrit
 
 from unicorn.data.arrays import Floats, Mask
 from unicorn.lenses.scaling.law import Law
-from unicorn.lenses.scaling.sample import Noise, Runs, Sample
 from unicorn.query.sweeps import LEAST_LOADS
 from unicorn.results import LawName, Quantity
+
+Noise: TypeAlias = Literal["constant", "proportional"]
 
 FREE: dict[LawName, tuple[bool, bool, bool]] = {
     "linear": (False, False, True),
     "amdahl": (True, False, True),
     "usl": (True, True, True),
 }
+LEAST_FREEDOM = 4  # of the repeats, before they are asked about the noise
 MISFIT = 0.01  # the significance at which the means stray further than their repeats explain
 NEGLIGIBLE = 1e-5  # a coefficient's part in the latency at the highest load
 PRIOR_ODDS = 2.0  # that noise is proportional and not constant, as it is in most benchmarks
@@ -29,6 +31,65 @@ RULED_OUT = 0.05  # the chance below which a kind of noise is left out
 REWEIGHTINGS = 2
 MAD_TO_DEVIATION = 1.4826
 SUSPECT = 2.5  # robust standard deviations
+FIRST_LOADS = 6  # more than the law needs, so that a misfit can show
+LEAST_RUNS = 12
+SETTLED = 0.005  # the widest relative standard error of the curve
+
+
+@dataclass(frozen=True)
+class Runs:
+    loads: Floats
+    throughputs: Floats
+    deviations: Floats | None = None  # where a column gives them
+
+    def only(self, kept: Mask) -> Runs:
+        return Runs(
+            self.loads[kept], self.throughputs[kept], None if self.deviations is None else self.deviations[kept]
+        )
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The runs with repeats aggregated and weighed by their noise: one entry a load."""
+
+    loads: Floats
+    means: Floats
+    counts: Floats
+    weights: Floats  # one over each mean's standard error, up to a common factor
+    scatter: float  # the weighted squares of runs about their load's mean
+    noise: Noise | Literal["given"]
+
+    @property
+    def repeats(self) -> int:
+        return int(self.counts.sum()) - len(self.loads)
+
+    @property
+    def shows_noise(self) -> bool:
+        """A few loads that coincide by chance, as in a production log, do not."""
+        return self.repeats >= max(LEAST_FREEDOM, len(self.loads) / 2)
+
+    @classmethod
+    def of(cls, runs: Runs, noise: Noise | None, law: Law | None = None) -> Sample:
+        """With no `noise` given, the repeats choose it. Each load's own variance would be too rough a weight.
+
+        Proportional noise is a part of the `law`'s throughput or, before there is one, of the mean.
+        """
+        loads, group, counts = np.unique(runs.loads, return_inverse=True, return_counts=True)
+
+        def weighed(deviations: Floats, kind: Noise | Literal["given"]) -> Sample:
+            precisions = np.bincount(group, deviations**-2.0)
+            means = np.bincount(group, runs.throughputs / deviations**2) / precisions
+            scatter = float((((runs.throughputs - means[group]) / deviations) ** 2).sum())
+            return cls(loads, means, counts.astype(float), np.sqrt(precisions), scatter, kind)
+
+        if runs.deviations is not None:
+            return weighed(runs.deviations, "given")
+        constant = weighed(np.ones(len(group)), "constant")
+        proportional = weighed((np.abs(law.throughput(loads)) if law else constant.means)[group], "proportional")
+        if noise is None and constant.shows_noise and constant.scatter > 0:
+            typical_mean = np.exp(np.average(np.log(constant.means), weights=counts - 1))
+            noise = "proportional" if proportional.scatter * typical_mean**2 < constant.scatter else "constant"
+        return proportional if noise == "proportional" else constant
 
 
 @dataclass(frozen=True)
@@ -119,6 +180,24 @@ def fit_law(sample: Sample, name: LawName = "usl") -> Fit:
     return Fit(sample, law, covariance, lack + scatter, variance, freedom, is_misfit)
 
 
+def next_load(runs: Runs, offered: Floats) -> float | None:
+    """None once the curve is settled. `offered` is sorted."""
+    distances = np.abs(np.log(offered[:, None] / np.geomspace(offered[0], offered[-1], FIRST_LOADS)))
+    spread, fresh = offered[distances.argmin(axis=0)], ~np.isin(offered, runs.loads)
+    wanted = offered if len(offered) <= FIRST_LOADS else spread[[0, -1, 3, 4, 2, 1]]
+    if len(untried := wanted[~np.isin(wanted, runs.loads)]):
+        return float(untried[0])
+    if len(np.unique(runs.loads)) < LEAST_LOADS:
+        return float(offered[fresh][fresh.sum() // 2]) if fresh.any() else None
+    fit = fit_runs(runs, "proportional")
+    errors = fit.errors_at(offered) / fit.law.throughput(offered)
+    if len(runs.loads) >= LEAST_RUNS and errors.max() < SETTLED:
+        return None
+    # A run where the curve is least sure shrinks the coefficients' covariance most: a D-optimal design.
+    # Where the law misfits, its standard errors are wrong, and new loads say more.
+    return float(offered[np.argmax(errors * fresh if fit.is_misfit and fresh.any() else errors)])
+
+
 def outliers_among(runs: Runs, noise: Noise | None) -> Mask:
     """A robust fit names suspects. One is an outlier if the law of the other runs surely excludes it."""
     loads, measured = runs.loads, runs.throughputs
@@ -142,6 +221,8 @@ def outliers_among(runs: Runs, noise: Noise | None) -> Mask:
 
 def _least_squares(loads: Floats, means: Floats, weights: Floats, name: LawName, start: Law | None = None) -> Law:
     """From a `start`, the loss is Cauchy's, for which the weights must be one over the deviations."""
+    import lmfit  # slow to import, and few queries need it
+
     loss, typical = ("cauchy", 1.0) if start else ("linear", float(np.mean(means * weights)))
     start, top = start or _starting_law(loads, means, name), max(float(loads.max()), 2.0)
     # Each parameter is of order 1, or the solver stops before κ has moved.

@@ -7,8 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from unicorn.lenses.scaling.fitting import fit_runs
-from unicorn.lenses.scaling.sample import Runs
+from unicorn.lenses.scaling.fitting import Runs, fit_runs
 from unicorn.measure.adapter import Adapter, Outcome
 from unicorn.measure.readings import comparable
 from unicorn.query.space import Config

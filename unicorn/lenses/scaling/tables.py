@@ -9,7 +9,7 @@ import numpy as np
 from unicorn.data.tables.reading import read_table
 from unicorn.data.tables.sieve import Sieve
 from unicorn.errors import InputError
-from unicorn.lenses.scaling.sample import Runs
+from unicorn.lenses.scaling.fitting import Runs
 from unicorn.query.hints import quoted
 from unicorn.query.sweeps import LEAST_LOADS
 from unicorn.query.units import dimension_of

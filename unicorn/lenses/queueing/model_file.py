@@ -1,4 +1,4 @@
-"""A model from its YAML file. An error names the line."""
+"""A model's YAML file, read and written. An error in reading names the line."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from graphlib import CycleError
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import yaml
 
 from unicorn.lenses.queueing import model as lqn
 from unicorn.lenses.queueing.model import LARGEST, Branch, Call, Demand, Fan, Fork, Loop, Model, Reply, Step, Task, Work
@@ -198,3 +200,87 @@ class _Node:
             if quantity is None or not 0 <= (seconds := convert(quantity, "a time", "s")) <= LARGEST:
                 raise self.place.error(f"expected a time, such as 20ms, but found {quoted(self.text())}.")
         return seconds
+
+
+class _Inline(dict[Any, Any]):
+    """A mapping that stands on one line."""
+
+
+class _Dumper(yaml.SafeDumper):
+    """Holds the representer, which would otherwise be every dumper's."""
+
+
+_Dumper.add_representer(_Inline, lambda dumper, pairs: dumper.represent_mapping("tag:yaml.org,2002:map", pairs, True))
+
+
+def model_text(model: Model) -> str:
+    tasks = {
+        name: _present(
+            servers=task.servers or lqn.UNLIMITED,
+            speed=task.speed != 1 and task.speed,
+            processor=task.processor,
+            evidence=task.evidence,
+            entries={entry: _write_steps(steps) for entry, steps in task.entries.items()},
+        )
+        for name, task in model.tasks.items()
+    }
+    tree = _present(
+        format=FORMAT,
+        notes=list(model.notes),
+        requests={target: _rounded(share) for target, share in model.requests.items()},
+        processors={name: _Inline(cores=cores) for name, cores in model.processors.items()},
+        tasks=tasks,
+    )
+    text = yaml.dump(tree, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
+    return f"# A layered queueing model, for `unicorn lqn solve`. It may be edited.\n{text}"
+
+
+def _present(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value}
+
+
+def _write_steps(steps: lqn.Steps) -> list[Any]:
+    return [_write_step(step) for step in steps]
+
+
+def _write_step(step: Step) -> Any:
+    match step:
+        case Work():
+            return _present(work=_Inline(_write_demand(step.demand) | _present(runs=step.demand.runs)), name=step.name)
+        case Call():
+            return {step.mode: step.target} | _present(delay=step.delay_s and _time(step.delay_s))
+        case Reply():
+            return "reply"
+        case Loop():
+            chances = _Inline({count: _rounded(chance) for count, chance in step.counts.items()})
+            counts = chances if len(chances) > 1 else next(iter(chances))
+            if not isinstance(step, Fan):
+                return {"loop": counts, "do": _write_steps(step.body)}
+            pace = _present(width=step.width, every=step.every_s and _time(step.every_s))
+            return {"fan": counts, **pace, "do": _write_steps(step.body)}
+        case Branch():
+            return {
+                "branch": [{"chance": _rounded(chance)} | _present(do=_write_steps(way)) for chance, way in step.ways]
+            }
+        case Fork(ways=[[call], meanwhile], is_async=True):
+            written = _write_step(call)
+            return {"async": written.pop("call"), **written, "meanwhile": _write_steps(meanwhile)}
+        case Fork():
+            return {"fork": [_write_steps(way) for way in step.ways]}
+
+
+def _write_demand(demand: Demand) -> dict[str, Any]:
+    values: dict[str, float] = {}
+    for value, chance in demand.values.items():  # two may round to one
+        values[_time(value)] = _rounded(values.get(_time(value), 0.0) + chance)
+    return {"values": values} if values else {"mean": _time(demand.mean_s), "cv": round(demand.cv, 3)}
+
+
+def _rounded(number: float) -> float:
+    return float(f"{number:.4g}")
+
+
+def _time(seconds: float) -> str:
+    seconds = _rounded(seconds)
+    unit, size = ("s", 1.0) if seconds >= 1 or not seconds else ("ms", 1e-3) if seconds >= 1e-3 else ("us", 1e-6)
+    return f"{_rounded(seconds / size):g}{unit}"
