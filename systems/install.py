@@ -8,8 +8,7 @@ import shutil
 import subprocess
 import sys
 
-from unicorn.query.needs import Needs
-from unicorn.query.ready import ready_systems
+from unicorn.query.ready import Needs, ready_systems
 
 CONDA_CLIENTS = ("micromamba", "mamba", "conda")
 
@@ -17,14 +16,14 @@ CONDA_CLIENTS = ("micromamba", "mamba", "conda")
 def install(needs: Needs, *, even_if_present: bool) -> str:
     """Return what went wrong, if anything did."""
     commands = []
-    if needs.file.conda and (even_if_present or needs.lacking_programs()):
+    if needs.conda and (even_if_present or needs.lacking_programs()):
         client = next(filter(shutil.which, CONDA_CLIENTS), None)
         if client is None:
             return f"its programs come from conda-forge, which takes one of: {', '.join(CONDA_CLIENTS)}."
         source = ["--override-channels", "--channel", "conda-forge"]
-        commands.append([client, "create", "--yes", "--quiet", "--prefix", str(needs.home), *source, *needs.file.conda])
-    if needs.file.pypi and (even_if_present or needs.lacking_modules()):
-        commands.append([sys.executable, "-m", "pip", "install", "--quiet", *needs.file.pypi])
+        commands.append([client, "create", "--yes", "--quiet", "--prefix", str(needs.home), *source, *needs.conda])
+    if needs.pypi and (even_if_present or needs.lacking_modules()):
+        commands.append([sys.executable, "-m", "pip", "install", "--quiet", *needs.pypi])
     for command in commands:
         sys.stderr.write(f"{shlex.join(command)}\n")
         if status := subprocess.run(command, check=False).returncode:

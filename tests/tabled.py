@@ -12,7 +12,8 @@ from unicorn.graph.redundancy import find_redundancy
 from unicorn.graph.scoring import Scorer
 from unicorn.graph.variables import variables_of
 from unicorn.query.loader import parse_query
-from unicorn.query.spec import Knowledge, TableSystem
+from unicorn.query.spec import Knowledge
+from unicorn.query.systems import TableSystem
 
 
 def dataset_of(options, readings, *, randomized=True, context=(), **knowledge):

@@ -17,8 +17,9 @@ from unicorn.lenses.archives.findings import ArchiveDiff, Verification
 from unicorn.lenses.queueing.findings import Capacity, TraceSummary
 from unicorn.query.hints import quoted, suggestion
 from unicorn.query.loader import load_query, parse_question
-from unicorn.query.secrets import mask_for, masking_errors
-from unicorn.query.spec import CommandSystem, ModelSystem, Query, TableSystem
+from unicorn.query.masking import mask_for, masking_errors
+from unicorn.query.spec import Query
+from unicorn.query.systems import CommandSystem, ModelSystem, TableSystem
 from unicorn.query.variables import filled
 from unicorn.report.sharing import restored, shared, shared_runs
 from unicorn.results import RESULT_FILE, Answer, Displayable, Progress, Result, ScaleAnswer

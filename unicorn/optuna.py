@@ -28,7 +28,8 @@ from unicorn.data.dataset import Dataset
 from unicorn.measure.adapter import Outcome
 from unicorn.query.questions import Direction
 from unicorn.query.space import Choice, Config, Option, Range, Space
-from unicorn.query.spec import PluginSystem, Query
+from unicorn.query.spec import Query
+from unicorn.query.systems import PluginSystem
 from unicorn.search.goals import Aim, Bound, Goal, sign_of
 from unicorn.search.models import Models
 from unicorn.search.pending import with_pending

@@ -9,7 +9,7 @@ import pytest
 from unicorn.errors import InputError, MeasurementError
 from unicorn.query.builtin_readings import BUILT_IN_UNITS, OS_EVENT_UNITS
 from unicorn.query.space import Choice
-from unicorn.query.spec import CommandSystem
+from unicorn.query.systems import CommandSystem
 
 X = {"x": 1}
 

@@ -11,7 +11,8 @@ from unicorn.campaign.adapters import open_adapter
 from unicorn.errors import InputError, MeasurementError
 from unicorn.query.loader import load_query
 from unicorn.query.space import Space
-from unicorn.query.spec import PluginSystem, Query, TableSystem
+from unicorn.query.spec import Query
+from unicorn.query.systems import PluginSystem, TableSystem
 
 TARGET = """
 import json, sys, time
@@ -34,7 +35,7 @@ if __name__ == "__main__":
 PLUGIN = """
 import dataclasses
 from unicorn.measure.command import CommandAdapter
-from unicorn.query.spec import CommandSystem
+from unicorn.query.systems import CommandSystem
 
 def build(query):
     script = query.system.settings["contract_script"]

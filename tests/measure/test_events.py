@@ -11,7 +11,7 @@ from unicorn.errors import InputError
 from unicorn.measure.events import Watch, between, machine, snapshot
 from unicorn.measure.events.counters import HARDWARE, Counters, availability
 from unicorn.query.loader import parse_query
-from unicorn.query.spec import CommandSystem, PythonSystem
+from unicorn.query.systems import CommandSystem, PythonSystem
 
 PYTHON = (sys.executable, "-I", "-S")
 PAGES = 5000

@@ -5,7 +5,7 @@ import pytest
 from unicorn.errors import InputError, MeasurementError
 from unicorn.query.questions import Comparison, Optimize
 from unicorn.query.space import Choice
-from unicorn.query.spec import PythonSystem
+from unicorn.query.systems import PythonSystem
 
 X = {"x": 1}
 

@@ -14,7 +14,8 @@ from contextlib import closing
 from pathlib import Path
 from unicorn.campaign.adapters import open_adapter
 from unicorn.query.space import Space
-from unicorn.query.spec import CommandSystem, PythonSystem, Query
+from unicorn.query.systems import CommandSystem, PythonSystem
+from unicorn.query.spec import Query
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 folder = Path(sys.argv[1])

@@ -1,9 +1,11 @@
 import json
 
+import numpy as np
 import pytest
 from query.writing import query, refusal
 
 from unicorn.query.conditions import parse_condition
+from unicorn.query.expressions import COMPARISONS
 
 OPTIONS = """
   a: {min: -9, max: 9}
@@ -124,3 +126,11 @@ def test_a_needle_in_a_large_space_is_not_called_impossible(options, constraints
 def test_the_one_impossible_rule_is_singled_out():
     found = refusal(constraints="\n  - level > 100\n  - level > threads")
     assert found == "5: constraints: this is impossible: no configuration satisfies 'level > 100'."
+
+
+def test_terms_and_comparisons_apply_to_columns_as_to_one_configuration():
+    test = parse_condition("a * 2 - b % 3 <= -a", SPACE.options, {}).test
+    columns = {"a": np.array([-2, 0, 1, 1]), "b": np.array([4, 0, 2, -9])}
+    together = COMPARISONS[test.operator](test.left.evaluate(columns), test.right.evaluate(columns))
+    apart = [test.holds({"a": a, "b": b}) for a, b in zip(*columns.values(), strict=True)]
+    assert together.tolist() == apart == [True, True, False, False]

@@ -120,7 +120,7 @@ def test_knowledge():
 
 def test_the_json_schema_describes_every_key():
     schema = QueryFile.model_json_schema()
-    assert {"CommandBlock", "OptionBlock", "BudgetBlock"} <= set(schema["$defs"])
+    assert {"CommandSystem", "OptionBlock", "BudgetBlock"} <= set(schema["$defs"])
     for block in (schema, *schema["$defs"].values()):
         assert all(field["description"] for field in block["properties"].values())
 

@@ -3,7 +3,7 @@ from query.writing import query, written
 
 from unicorn.errors import InputError
 from unicorn.query.loader import load_query
-from unicorn.query.services import server_options
+from unicorn.query.placeholders import server_options
 from unicorn.store.definition import define, differences
 
 

@@ -6,7 +6,7 @@ from query.writing import PATH, query, refusal, written
 from unicorn.errors import InputError
 from unicorn.query.loader import load_query, parse_query
 from unicorn.query.ready import ready_systems
-from unicorn.query.spec import CommandSystem, PluginSystem, PythonSystem, TableSystem
+from unicorn.query.systems import CommandSystem, PluginSystem, PythonSystem, TableSystem
 
 READY = """
 description: A web server.
@@ -103,6 +103,9 @@ def test_python_and_table():
         ("{command: run, files: {/a: x}}", "inside the trial's folder"),
         ("{command: run, files: {a: {form: x}}}", "Did you mean 'from'?"),
         ("{command: run, files: {a: {}}}", "either"),
+        ("{command: {a: b}}", "command: expected text, but found a mapping"),
+        ("{command: run, timeout_s: 3}", "Did you mean 'timeout'?"),
+        ("{python: a:b, folder: c}", "unknown key 'folder'"),
         ("{python: target.py}", "file.py:function"),
         ("{table: runs.csv, randomised: true}", "Did you mean 'randomized'?"),
         ("{table: runs.csv, randomized: maybe}", "true or false"),
@@ -209,3 +212,22 @@ def test_a_mistake_in_a_ready_system_names_its_own_file(installed):
     (installed / "system.yaml").write_text(READY.replace("warmup", "warmpu"))
     with pytest.raises(InputError, match=r"web/system.yaml:7: .* Did you mean 'warmup'"):
         query(**using())
+
+
+@pytest.mark.parametrize(
+    ("system", "key", "is_taken"),
+    [
+        ("python: a:b", "timeout: 2s", True),
+        ("python: a:b", "env: {A: b}", False),
+        ("table: runs.csv", "warmup: 1", False),
+        ("lqn: model.yaml", "timeout: 2s", False),
+        ("container: redis", "timeout: 2s", True),
+    ],
+)
+def test_a_ready_system_takes_only_the_keys_of_its_kind(installed, system, key, is_taken):
+    (installed / "system.yaml").write_text(written(system=f"{{{system}}}"))
+    blocks = using(f"{{use: web, {key}}}")
+    if is_taken:
+        assert query(**blocks).system != query(**using()).system
+    else:
+        assert f"takes no `{key.partition(':')[0]}`" in refusal(**blocks)

@@ -12,7 +12,7 @@ from unicorn.data.dataset import Dataset
 from unicorn.errors import InputError
 from unicorn.graph.structure import Structure
 from unicorn.query.loader import parse_query
-from unicorn.query.spec import TableSystem
+from unicorn.query.systems import TableSystem
 from unicorn.questions.effect import answer as effect
 from unicorn.questions.evidence import Evidence
 

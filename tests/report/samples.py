@@ -4,7 +4,8 @@ from pathlib import Path
 
 from unicorn.measure.adapter import Outcome
 from unicorn.query.space import Space
-from unicorn.query.spec import PythonSystem, Query
+from unicorn.query.spec import Query
+from unicorn.query.systems import PythonSystem
 from unicorn.results import (
     Cause,
     Edge,

@@ -6,7 +6,8 @@ import pytest
 
 from unicorn.measure.adapter import Outcome
 from unicorn.query.space import Choice, Space
-from unicorn.query.spec import CommandSystem, Query
+from unicorn.query.spec import Query
+from unicorn.query.systems import CommandSystem
 from unicorn.store.export import write_csv
 from unicorn.store.trial import Trial
 

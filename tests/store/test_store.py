@@ -33,7 +33,8 @@ from pathlib import Path
 from unicorn.errors import MeasurementError
 from unicorn.measure.adapter import Outcome
 from unicorn.query.space import Choice, Space
-from unicorn.query.spec import CommandSystem, Query
+from unicorn.query.systems import CommandSystem
+from unicorn.query.spec import Query
 from unicorn.store.store import Store
 from unicorn.store.trial import Trial
 

@@ -13,9 +13,8 @@ from experiments.ready_systems import PLANTED, QUERIES, campaign
 from unicorn.campaign.adapters import open_adapter
 from unicorn.errors import MeasurementError
 from unicorn.query.loader import load_query
-from unicorn.query.needs import Needs
 from unicorn.query.readings import reported_by
-from unicorn.query.ready import read_ready_system
+from unicorn.query.ready import Needs, read_ready_system
 from unicorn.query.space import Choice
 
 

@@ -13,11 +13,11 @@ from unicorn.measure.function import FunctionAdapter
 from unicorn.measure.readers import Reader
 from unicorn.measure.service.factory import open_command
 from unicorn.measure.validation import ValidatingAdapter
-from unicorn.query.masking import distinct
+from unicorn.query.masking import distinct, mask_for, masking_errors
 from unicorn.query.questions import readings_in
-from unicorn.query.secrets import mask_for, masking_errors
 from unicorn.query.space import Config
-from unicorn.query.spec import CommandSystem, ModelSystem, PluginSystem, PythonSystem, Query, TableSystem
+from unicorn.query.spec import Query
+from unicorn.query.systems import CommandSystem, ModelSystem, PluginSystem, PythonSystem, TableSystem
 from unicorn.query.variables import filled
 
 ENTRY_POINT_GROUP = "unicorn.adapters"

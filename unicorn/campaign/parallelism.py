@@ -12,7 +12,8 @@ from unicorn.campaign.workers.pool import Backend, Pool, Report, Worker
 from unicorn.errors import InputError, UnicornError
 from unicorn.measure.signals import in_main_thread
 from unicorn.query.space import Config
-from unicorn.query.spec import CommandSystem, Query
+from unicorn.query.spec import Query
+from unicorn.query.systems import CommandSystem
 
 MOST_LOCAL_WORKERS = 256
 TRIALS_A_HOST = 8  # of the budget, so that calibration takes about a quarter of it at most

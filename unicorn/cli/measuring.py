@@ -16,7 +16,8 @@ from unicorn.cli.status import Status
 from unicorn.errors import Interrupted
 from unicorn.measure.signals import Terminated
 from unicorn.query.loader import load_query
-from unicorn.query.spec import Query, TableSystem
+from unicorn.query.spec import Query
+from unicorn.query.systems import TableSystem
 from unicorn.report.notation import Notation
 from unicorn.report.text import summary
 from unicorn.results import REPORT_FILE, Result

@@ -22,7 +22,8 @@ from unicorn.query.builtin_readings import SURROUNDINGS_UNITS
 from unicorn.query.questions import Question, readings_in
 from unicorn.query.sentinels import no_measurement
 from unicorn.query.space import Space, Value
-from unicorn.query.spec import Query, TableSystem
+from unicorn.query.spec import Query
+from unicorn.query.systems import TableSystem
 from unicorn.store.trial import Trial
 
 

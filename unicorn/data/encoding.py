@@ -9,7 +9,8 @@ import numpy as np
 
 from unicorn.data.arrays import Floats, Mask
 from unicorn.data.axes import ChoiceAxis, axis_of
-from unicorn.query.space import Choice, Condition, Config, Space, Value
+from unicorn.query.expressions import Rule
+from unicorn.query.space import Choice, Config, Space, Value
 
 
 class Encoding:
@@ -78,7 +79,7 @@ class Encoding:
             allowed[allowed] = self.holds(constraint, rows[allowed])
         return allowed
 
-    def holds(self, condition: Condition, rows: Floats) -> Mask:
+    def holds(self, condition: Rule, rows: Floats) -> Mask:
         columns = [self.column[name] for name in sorted(condition.names)]
         cases = [tuple(codes) for codes in rows[:, columns].tolist()]
         verdicts = {

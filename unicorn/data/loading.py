@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from unicorn.data.dataset import Dataset
 from unicorn.data.hosts import levelled
-from unicorn.query.spec import TableSystem
+from unicorn.query.systems import TableSystem
 from unicorn.store.schema import ROWS_FILE
 from unicorn.store.store import Store
 from unicorn.store.trial import Trial

@@ -16,7 +16,8 @@ from unicorn.data.encoding import Encoding
 from unicorn.data.loading import load_dataset
 from unicorn.errors import InputError
 from unicorn.query.space import Choice, Option, Range
-from unicorn.query.spec import Knowledge, Query, TableSystem
+from unicorn.query.spec import Knowledge, Query
+from unicorn.query.systems import TableSystem
 from unicorn.store.reusable import no_shared_option, source_name
 from unicorn.store.store import Store
 

@@ -11,8 +11,8 @@ from unicorn.drafts import writing
 from unicorn.errors import InputError
 from unicorn.query.hints import quoted, suggestion
 from unicorn.query.placeholders import placeholders_in
+from unicorn.query.quantities import NUMBER
 from unicorn.query.questions import Direction
-from unicorn.query.scalars import NUMBER
 from unicorn.query.shell_syntax import refuse_shell_syntax
 
 _RANGE = re.compile(rf"({NUMBER})\.\.({NUMBER})(?::(?:(log)|({NUMBER})))?")

@@ -16,7 +16,8 @@ from unicorn.interop.frames import has_words, to_frame
 from unicorn.interop.graphs import to_dag
 from unicorn.interop.second_opinion import Route, contrast_of, estimate, identify
 from unicorn.query.space import Value
-from unicorn.query.spec import Query, TableSystem
+from unicorn.query.spec import Query
+from unicorn.query.systems import TableSystem
 from unicorn.results import Answer, EffectAnswer, FixAnswer, Interval, OptimumAnswer, RankAnswer, Result, WhyAnswer
 
 TOP_CAUSES = 3

@@ -17,7 +17,7 @@ from unicorn.measure.signals import uninterrupted
 from unicorn.measure.supervisor import Launch, Supervisor
 from unicorn.measure.template import Placeholders
 from unicorn.query.space import Config, Space
-from unicorn.query.spec import Arguments, CommandSystem
+from unicorn.query.systems import Arguments, CommandSystem
 
 
 class CommandAdapter:

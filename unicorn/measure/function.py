@@ -19,7 +19,7 @@ from unicorn.measure.output import Tail
 from unicorn.measure.supervisor import Launch, OutputPipe, Supervisor, readable
 from unicorn.query.builtin_readings import BUILT_IN_UNITS, FUNCTION_READINGS, SURROUNDINGS_UNITS
 from unicorn.query.space import Config
-from unicorn.query.spec import PythonSystem
+from unicorn.query.systems import PythonSystem
 
 MIN_IMPORT_TIMEOUT_S = 120.0  # a trial's timeout is no guide to how long its libraries take to load
 EXIT_GRACE_S = 1.0

@@ -9,7 +9,8 @@ from dataclasses import replace
 from unicorn.measure.adapter import Outcome
 from unicorn.query.builtin_readings import BUILT_IN_UNITS
 from unicorn.query.sentinels import no_measurement
-from unicorn.query.spec import CommandSystem, Query
+from unicorn.query.spec import Query
+from unicorn.query.systems import CommandSystem
 from unicorn.query.units import Quantity, dimension_of, prefix_factor, scaled
 
 

@@ -10,7 +10,8 @@ from dataclasses import replace
 from unicorn.measure.adapter import Adapter, Outcome
 from unicorn.query.builtin_readings import BUILT_IN_UNITS
 from unicorn.query.space import Config
-from unicorn.query.spec import CommandSystem, PythonSystem, Query
+from unicorn.query.spec import Query
+from unicorn.query.systems import CommandSystem, PythonSystem
 from unicorn.query.units import Quantity, scaled
 
 

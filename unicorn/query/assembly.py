@@ -9,16 +9,16 @@ from graphlib import CycleError, TopologicalSorter
 
 from unicorn.errors import InputError
 from unicorn.query.conditions import parse_condition
+from unicorn.query.document import Place
 from unicorn.query.expressions import Rule
 from unicorn.query.feasibility import find_conflict
 from unicorn.query.hints import quoted, suggestion
 from unicorn.query.options import build_option, has_domain, is_inferred, value_of, with_default
-from unicorn.query.place import Place
 from unicorn.query.placeholders import mentions
 from unicorn.query.scalars import Scalar
-from unicorn.query.source import Source
+from unicorn.query.schema import Source
 from unicorn.query.space import Choice, Option, Space
-from unicorn.query.spec import CommandSystem, System, TableSystem
+from unicorn.query.systems import CommandSystem, System, TableSystem
 
 _GROUPED = re.compile(r"(?<![\w.])[1-9][0-9]{0,2}(?:,[0-9]{3})+(?![\w.])")
 _RESERVED = {"trial_dir": "the placeholder for the trial's folder", "status": "the column of a trial's outcome"}

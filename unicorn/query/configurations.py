@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 from unicorn.errors import InputError
 from unicorn.query.assembly import fixed_options
+from unicorn.query.document import Place
 from unicorn.query.hints import quoted, suggestion, unknown
 from unicorn.query.options import is_inferred, value_of
-from unicorn.query.place import Place
 from unicorn.query.scalars import Scalar
-from unicorn.query.source import Source
+from unicorn.query.schema import Source
 from unicorn.query.space import Config, Space
 
 DEFAULT_NAMES = ("default", "defaults")

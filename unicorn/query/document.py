@@ -6,8 +6,9 @@ What web pages, chats and word processors do to YAML is undone on the way, and e
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,12 +16,11 @@ import yaml
 
 from unicorn.errors import InputError
 from unicorn.query.hints import quoted
-from unicorn.query.place import Place
 from unicorn.query.scalars import Scalar
 from unicorn.query.text import decoded
 
 Tree: TypeAlias = "Scalar | list[Tree] | dict[str, Tree]"
-Document: TypeAlias = tuple[Tree, Place]
+Document: TypeAlias = "tuple[Tree, Place]"
 
 _BARE = "bare"  # our tag for a scalar with neither quotes nor a tag
 _TAGS = {_BARE, *(f"tag:yaml.org,2002:{kind}" for kind in ("str", "seq", "map"))}
@@ -31,6 +31,48 @@ _INDENT = re.compile(rf"^[ {_SPACES}]+", re.MULTILINE)
 _INNER_SPACE = re.compile(rf"^([ \t]*)(?=\S)|[\t{_SPACES}]", re.MULTILINE)
 # Only a pair around whole words, so that an apostrophe stays.
 _CURLY = re.compile(r"""(?<![^\s\[{,=])(?:[“„]([^“”„"\n]*)[”“]|‘([^‘’'\n]*)’)(?![^\s\]},:])""")
+
+
+class PlacedError(InputError):
+    """An input error that already names its file and line."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where in a file a value was written, so that an error can point there."""
+
+    file: Path
+    line: int = 1
+    trail: str = ""  # the keys that lead here, such as options.level.min
+    children: Mapping[str | int, Place] = field(default_factory=dict, repr=False)
+
+    def at(self, *keys: str | int) -> Place:
+        """The place under these keys. One that was not written, as in a short form, is skipped."""
+        place = self
+        for key in keys:
+            place = place.children.get(key, place)
+        return place
+
+    def locate(self, written: str) -> Path:
+        """A path in this file, which is relative to its folder."""
+        try:
+            return self.file.parent / Path(written).expanduser()
+        except RuntimeError:  # ~name is nobody's home, so it is a file's name
+            return self.file.parent / written
+
+    def error(self, message: str) -> PlacedError:
+        subject = f"{self.trail}: " if self.trail else ""
+        return PlacedError(f"{self.file}:{self.line}: {subject}{message}")
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Give this place to any input error that has none."""
+        try:
+            yield
+        except PlacedError:
+            raise
+        except InputError as error:
+            raise self.error(str(error)) from None
 
 
 class Limits(NamedTuple):

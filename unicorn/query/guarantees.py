@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from unicorn.query.document import Place
 from unicorn.query.expressions import AnyOf, Compare, Constant, Rule, Test, Variable
 from unicorn.query.feasibility import find_conflict
 from unicorn.query.hints import quoted, suggestion
 from unicorn.query.options import is_inferred
-from unicorn.query.place import Place
 from unicorn.query.questions import Fix, Optimize, Question
 from unicorn.query.scalars import Scalar, canonical
-from unicorn.query.schema import Levels
-from unicorn.query.source import Source
+from unicorn.query.schema import Levels, Source
 from unicorn.query.space import Choice, Config, Option, Space, Value
 from unicorn.query.spec import Guarantee, Query
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 from graphlib import CycleError, TopologicalSorter
 
 from unicorn.errors import InputError
+from unicorn.query.document import Place
 from unicorn.query.hints import quoted
-from unicorn.query.place import Place
 from unicorn.query.readings import Readings
-from unicorn.query.source import Source
-from unicorn.query.spec import Knowledge, Pair, System, TableSystem
+from unicorn.query.schema import Source
+from unicorn.query.spec import Knowledge, Pair
 from unicorn.query.syntax import branches, name_of, parse, tokens
+from unicorn.query.systems import System, TableSystem
 
 _ARROWS = {"→": "->", "←": "<-", "↔": "<->"}
 

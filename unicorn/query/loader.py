@@ -10,20 +10,19 @@ from pathlib import Path
 from unicorn.query.asking import Scope, read_question, targets_of
 from unicorn.query.assembly import build_space, refuse_split_numbers
 from unicorn.query.configurations import Configurations, build_configurations
-from unicorn.query.document import read_text
+from unicorn.query.document import Place, read_text
 from unicorn.query.guarantees import build_guarantees
 from unicorn.query.knowledge import build_knowledge
-from unicorn.query.place import Place
-from unicorn.query.placeholders import check_placeholders, mentions
+from unicorn.query.placeholders import check_options, check_placeholders, mentions
 from unicorn.query.questions import Direction, Question
 from unicorn.query.readings import Readings, build_readings, build_units, check_reported, reported_by
-from unicorn.query.services import check_options
+from unicorn.query.ready import build_system
+from unicorn.query.schema import Source, has_templates
 from unicorn.query.shell_syntax import check_commands
-from unicorn.query.source import Source
 from unicorn.query.space import Choice, Option
-from unicorn.query.spec import Budget, CommandSystem, Query, TableSystem
+from unicorn.query.spec import Budget, Query
 from unicorn.query.sweeps import COEFFICIENTS, build_sweep
-from unicorn.query.systems import build_system, has_templates
+from unicorn.query.systems import CommandSystem, TableSystem
 
 
 def load_query(path: Path) -> Query:
@@ -99,7 +98,7 @@ def _build(
         check_options(system, space.options, (ready or source).place.at("system"))
     if isinstance(system, CommandSystem) and open_files:  # a stored campaign has run, whatever its commands held
         for each in filter(None, (ready, source)):
-            check_commands(each.file.system, space.options, system.folder, each.place.at("system"))
+            check_commands(system, space.options, each)
     sweep, space = build_sweep(source, system, space)
     readings = build_readings(source, ready, system, space.options, units)
     readings = replace(readings, reported=(*readings.reported, *(COEFFICIENTS if sweep else ())))
@@ -130,7 +129,7 @@ def _build(
         seed=file.seed,
         strategy=file.search.strategy if file.search else Query.strategy,
         rank_paths=file.search.rank_paths if file.search else True,
-        reuse=tuple(map(source.locate, file.reuse)),
+        reuse=tuple(map(source.place.locate, file.reuse)),
         sweep=sweep,
         syntax=file.apply or (ready or source).file.apply,
         ready_system=file.system["use"].text if ready else None,

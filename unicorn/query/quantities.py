@@ -10,11 +10,12 @@ from typing import Literal, TypeAlias
 
 from unicorn.errors import InputError
 from unicorn.query.hints import quoted
-from unicorn.query.scalars import read_number
 from unicorn.query.units import Quantity, convert, dimension_of, is_unit, scaled
 
 Mark: TypeAlias = Literal[".", ","]  # the decimal mark
 
+NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_LONGEST_NUMBER = 300  # characters; every whole number this long still fits a float
 _OTHER_MARK = {".": ",", ",": "."}
 _JOINERS = "'’_\u00a0\u2009\u202f"  # between thousands, whatever the decimal mark
 _LONGEST = 400  # characters
@@ -22,6 +23,15 @@ _WORD = r"[^\W\d_]+"
 _UNIT = rf"%|[^\W\d_]*\s*/\s*{_WORD}|{_WORD}"
 NOT_FINITE = r"(?i:nan|inf(?:inity)?)|∞"
 _CLOCK = r"(?:[0-9]+:)?[0-9]+:[0-5][0-9](?:[.,][0-9]+)?(?: ?(?:min|h)\b(?! *[:=]| +[0-9]))?"
+
+
+def read_number(text: str) -> int | float | None:
+    """A finite decimal number, or None."""
+    if len(text) > _LONGEST_NUMBER or not re.fullmatch(NUMBER, text):
+        return None
+    if text.lstrip("+-").isdigit():
+        return int(text)
+    return float(text) if math.isfinite(float(text)) else None
 
 
 def grouping_pattern(mark: Mark) -> str:

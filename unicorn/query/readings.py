@@ -16,12 +16,12 @@ from unicorn.query.builtin_readings import (
     STEAL,
     SURROUNDINGS_UNITS,
 )
+from unicorn.query.document import Place
 from unicorn.query.hints import quoted, slip_of, suggestion, unknown
-from unicorn.query.place import Place
 from unicorn.query.questions import Direction, Question, readings_in
-from unicorn.query.source import Source
-from unicorn.query.spec import CommandSystem, ModelSystem, PythonSystem, Service, System
+from unicorn.query.schema import Source
 from unicorn.query.sweeps import COEFFICIENTS
+from unicorn.query.systems import CommandSystem, ModelSystem, PythonSystem, Service, System
 from unicorn.query.units import check_unit, same_unit
 
 # Readings in seconds, to the key of a system that adds them.

@@ -1,19 +1,59 @@
-"""Ready systems: found by their system.yaml, without importing their code."""
+"""Ready systems: found by their system.yaml without importing their code, and what they need on a machine."""
+
+# ruff: noqa: RUF009  # `key` makes a dataclass's field
 
 from __future__ import annotations
 
+import os
+import re
+import shutil
+import sys
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
 
 from unicorn.errors import InputError
-from unicorn.query.document import read_text
+from unicorn.query.blocks import Names, Record, key, validate
+from unicorn.query.document import plain, read_document, read_text
 from unicorn.query.hints import quoted, suggestion
-from unicorn.query.source import Source
+from unicorn.query.schema import Source
+from unicorn.query.systems import CommandSystem, PluginSystem, System, UseBlock, read_system
 
 SYSTEM_FILE = "system.yaml"
+NEEDS_FILE = "needs.yaml"
 ENTRY_POINT_GROUP = "unicorn.systems"
+
+
+def build_system(query: Source, *, open_files: bool) -> tuple[System, Source | None]:
+    """The query's system, and the ready system's file if it comes from one."""
+    place = query.place.at("system")
+    own = read_system(query.file.system, place, open_files=open_files)
+    if not isinstance(own, UseBlock):
+        return own, None
+    with place.at("use").blamed():
+        ready = read_ready_system(own.use)
+    system = read_system(ready.file.system, ready.place.at("system"), open_files=open_files)
+    if isinstance(system, UseBlock):
+        raise ready.place.at("system", "use").error("a ready system cannot use another.")
+    return _overridden(system, own, query), ready
+
+
+def _overridden(system: System, use: UseBlock, query: Source) -> System:
+    place = query.place.at("system")
+    given = {name: value for name, value in plain(query.file.system).items() if name != "use" and value is not None}
+    if isinstance(system, PluginSystem):
+        return replace(system, settings={**system.settings, **given})
+    for name in sorted(given.keys() - system.known_keys()):
+        raise place.at(name).error(f"the ready system {quoted(use.use)} runs no command, so it takes no `{name}`.")
+    changes = {name: getattr(use, name) for name in use.model_fields_set - {"use", "env"}}
+    if not isinstance(system, CommandSystem):
+        return replace(system, **changes)
+    service = system.service and replace(system.service, env=system.service.env | use.env)
+    system = replace(system, env=system.env | use.env, service=service, **changes)
+    system.check_parts(place)
+    return system
 
 
 def ready_systems() -> dict[str, Path]:
@@ -32,9 +72,9 @@ def read_ready_system(name: str) -> Source:
     if folder is None:
         raise InputError(f"no ready system is called {quoted(name)}.{suggestion(name, ready_systems())}")
     source = Source.parse(read_text(folder / SYSTEM_FILE), folder / SYSTEM_FILE)
-    for key in ("ask", "budget", "seed", "search", "reuse"):
-        if key in source.file.model_fields_set:
-            raise source.place.at(key).error("this key belongs in a query, and not in a ready system.")
+    for given in ("ask", "budget", "seed", "search", "reuse"):
+        if given in source.file.model_fields_set:
+            raise source.place.at(given).error("this key belongs in a query, and not in a ready system.")
     return source
 
 
@@ -50,3 +90,55 @@ def _package_folders(package: str) -> Iterator[Path]:
     locations = spec.submodule_search_locations if spec else None
     for location in locations or ():
         yield Path(location, *parts).absolute()
+
+
+@dataclass(frozen=True)
+class Needs(Record):
+    """What a ready system needs on a machine, where its programs are found, and which packages bring them."""
+
+    system: str = ""
+    programs: Names = key("Programs that its commands run.", ())
+    modules: Names = key("Python modules that its scripts import.", ())
+    folders: Names = key("Where distributions put those programs, as patterns.", ())
+    conda: Names = key("Packages of conda-forge that bring the programs.", ())
+    pypi: Names = key("Packages of PyPI that bring the modules.", ())
+
+    @classmethod
+    def read(cls, system: str, folder: Path) -> Needs:
+        path = folder / NEEDS_FILE
+        return replace(validate(cls, *read_document(read_text(path), path)) if path.is_file() else cls(), system=system)
+
+    @property
+    def home(self) -> Path:
+        """The conda environment that is made for this system alone, so that no two systems' packages conflict."""
+        return Path(sys.prefix, "systems", self.system)
+
+    def first_folders(self) -> list[str]:
+        """What goes in front of PATH. A distribution's own folders come in only where PATH falls short."""
+        installed = [str(self.home / "bin")] if self.home.is_dir() else []
+        if not self._absent_with(installed):
+            return installed
+        return [*installed, *(folder for pattern in self.folders for folder in _newest_first(pattern))]
+
+    def lacking_programs(self) -> list[str]:
+        return self._absent_with(self.first_folders())
+
+    def lacking_modules(self) -> list[str]:
+        return [name for name in self.modules if find_spec(name.partition(".")[0]) is None]
+
+    def lacking(self) -> list[str]:
+        return [*self.lacking_programs(), *self.lacking_modules()]
+
+    def remedy(self) -> str:
+        if not (self.conda or self.pypi):
+            return "Install what it lacks."
+        return f"To install what it lacks, without root: {sys.executable} -m unicorn_systems.install {self.system}"
+
+    def _absent_with(self, folders: list[str]) -> list[str]:
+        path = os.pathsep.join([*folders, *os.get_exec_path()])
+        return [name for name in self.programs if shutil.which(name, path=path) is None]
+
+
+def _newest_first(pattern: str) -> list[str]:
+    folders = map(str, Path("/").glob(pattern.lstrip("/") or "bin"))
+    return sorted(folders, key=lambda folder: [int(number) for number in re.findall(r"\d+", folder)], reverse=True)

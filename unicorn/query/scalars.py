@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import math
-import re
 from dataclasses import dataclass
 
+from unicorn.query.quantities import read_number
 from unicorn.query.space import Value
 
-NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-_LONGEST_NUMBER = 300  # characters; every whole number this long still fits a float
 _BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
 FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NULLS = {"", "~", "null", "Null", "NULL"}
@@ -41,12 +38,3 @@ def canonical(value: Value) -> Value:
     if word in FLAGS:
         return "on" if FLAGS[word] else "off"
     return word if (number := read_number(word)) is None else number
-
-
-def read_number(text: str) -> int | float | None:
-    """A finite decimal number, or None."""
-    if len(text) > _LONGEST_NUMBER or not re.fullmatch(NUMBER, text):
-        return None
-    if text.lstrip("+-").isdigit():
-        return int(text)
-    return float(text) if math.isfinite(float(text)) else None

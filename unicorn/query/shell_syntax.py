@@ -5,20 +5,17 @@ from __future__ import annotations
 import glob
 import re
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from unicorn.errors import InputError
-from unicorn.query.document import Tree
 from unicorn.query.hints import quoted
-from unicorn.query.place import Place
+from unicorn.query.placeholders import OWN_PLACEHOLDERS
 from unicorn.query.scalars import Scalar
+from unicorn.query.schema import Source
+from unicorn.query.systems import CommandSystem
 
-_COMMAND_KEYS = (
-    "command", "setup", "prepare", "check", "cleanup", "prefix",
-    "start", "ready", "reload", "stop", "stats", "get", "set",
-)  # fmt: skip
-_BUILT_IN = ("trial_dir", "python", "service_dir", "port")
 _QUOTING = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|\$\{[^}]*\}""", re.DOTALL)
 # What a shell would make no sense of, and the program does.
 _OWN_SYNTAX = re.compile(
@@ -41,10 +38,15 @@ _STAR = re.compile(r"(?<![.\[])\*(?![\d{])")  # not that of a regular expression
 _TO_KEEP = " If it is meant for the program itself, put quotes around that argument."
 
 
-def check_commands(system: dict[str, Tree], options: Collection[str], folder: Path, place: Place) -> None:
-    for command, at in _strings(system, place):
-        with at.blamed():
-            refuse_shell_syntax(command, options, folder)
+def check_commands(system: CommandSystem, options: Collection[str], source: Source) -> None:
+    """Those that `source` writes as one string. In a list, every argument is plain text."""
+    for keys, _ in system.commands():
+        written: Any = source.file.system
+        for key in keys:
+            written = written.get(key) if isinstance(written, dict) else None
+        if isinstance(written, Scalar) and not written.null:
+            with source.place.at("system", *keys).blamed():
+                refuse_shell_syntax(written.text, options, system.folder)
 
 
 def refuse_shell_syntax(command: str, options: Collection[str], folder: Path) -> None:
@@ -100,7 +102,7 @@ def _is_for_files(word: str, folder: Path) -> bool:
 
 def _through_a_shell(command: str, options: Collection[str]) -> str:
     """The same command under `sh -c`. Values go in as arguments, where no character of theirs is syntax."""
-    placeholder = re.compile("|".join(re.escape(f"{{{name}}}") for name in (*options, *_BUILT_IN)))
+    placeholder = re.compile("|".join(re.escape(f"{{{name}}}") for name in (*options, *OWN_PLACEHOLDERS)))
     used = list(dict.fromkeys(placeholder.findall(command)))
 
     def parameter(written: str) -> str:
@@ -113,15 +115,3 @@ def _through_a_shell(command: str, options: Collection[str]) -> str:
 
     script = re.sub(f"{_QUOTING.pattern}|{placeholder.pattern}", replaced, command, flags=re.DOTALL)
     return " ".join(["sh -c", shlex.quote(script), *(["sh", *used] if used else [])])
-
-
-def _strings(block: dict[str, Tree], place: Place) -> Iterator[tuple[str, Place]]:
-    """The commands that are written as one string: the system's, its service's and those of its settings."""
-    for key, tree in block.items():
-        if key in _COMMAND_KEYS and isinstance(tree, Scalar) and not tree.null:
-            yield tree.text, place.at(key)
-        elif key == "service" and isinstance(tree, dict):
-            yield from _strings(tree, place.at(key))
-        elif key == "settings" and isinstance(tree, dict):
-            for name, setting in tree.items():
-                yield from _strings(setting, place.at(key, name)) if isinstance(setting, dict) else ()

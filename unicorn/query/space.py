@@ -4,24 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Protocol, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
+
+if TYPE_CHECKING:
+    from unicorn.query.expressions import Rule
 
 Value: TypeAlias = bool | int | float | str
 Config: TypeAlias = Mapping[str, Value]
-
-
-class Condition(Protocol):
-    """A test on options: a constraint, or an option's `when`."""
-
-    @property
-    def text(self) -> str: ...
-
-    @property
-    def names(self) -> frozenset[str]:
-        """The options that it reads."""
-
-    def holds(self, config: Config) -> bool:
-        """`config` needs only `names`. Arithmetic that has no result, such as division by zero, is false."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +20,7 @@ class Choice:
     name: str
     values: tuple[Value, ...]
     default: Value
-    when: Condition | None = None
+    when: Rule | None = None
     spellings: Mapping[Value, str] = field(default_factory=dict)  # as written, such as 010 or 3.10
 
     @property
@@ -54,7 +43,7 @@ class Range:
     whole: bool = False
     log: bool = False
     step: float | None = None
-    when: Condition | None = None
+    when: Rule | None = None
 
     def spell(self, value: Value) -> str:
         """The value as a command line or a file gets it."""
@@ -69,7 +58,7 @@ class Space:
     """Every option, in the order written, and the rules between them."""
 
     options: Mapping[str, Option]
-    constraints: tuple[Condition, ...] = ()
+    constraints: tuple[Rule, ...] = ()
     conditional: tuple[str, ...] = ()  # options with a `when`, each after those that its `when` reads
 
     def complete(self, partial: Config) -> dict[str, Value]:

@@ -4,118 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from unicorn.query.questions import Direction, Question
 from unicorn.query.scalars import canonical
 from unicorn.query.space import Choice, Config, Space, Value
+from unicorn.query.systems import System
 
-Arguments: TypeAlias = tuple[str, ...]
 Pair: TypeAlias = tuple[str, str]
 
 MOST_TIMED_TRIALS = 10_000
-
-
-@dataclass(frozen=True)
-class Service:
-    """A long-lived server, which the system's command loads."""
-
-    start: Arguments
-    ready: Arguments  # a command, or one address
-    setup: Arguments = ()  # once, before the first start
-    reload: Arguments = ()  # puts the `live` options into effect
-    stop: Arguments = ()
-    stats: Arguments = ()  # a command, or one address
-    live: tuple[str, ...] = ()  # options that need no restart
-    counters: Mapping[str, str] = field(default_factory=dict)  # a reading, to a regular expression over the stats
-    gauges: Mapping[str, str] = field(default_factory=dict)
-    env: Mapping[str, str] = field(default_factory=dict)
-    files: Mapping[str, str] = field(default_factory=dict)  # a name inside the service's folder, to its template
-    prefix: Arguments = ()  # empty: the system's
-    timeout_s: float = 60.0
-
-
-@dataclass(frozen=True)
-class Setting:
-    """State outside the process that an option sets: a file, or two commands."""
-
-    file: str = ""
-    get: Arguments = ()
-    set: Arguments = ()
-
-
-@dataclass(frozen=True)
-class JobLog:
-    """The log that each run leaves, and the performance model that reads it."""
-
-    model: str  # a ready one's name, or a file
-    log: str  # a pattern
-
-
-@dataclass(frozen=True)
-class CommandSystem:
-    folder: Path
-    command: Arguments
-    env: Mapping[str, str] = field(default_factory=dict)
-    files: Mapping[str, str] = field(default_factory=dict)  # a name inside the trial's folder, to its template's text
-    setup: Arguments = ()  # once, before the first trial
-    prepare: Arguments = ()  # before each run, untimed
-    check: Arguments = ()  # after each run; a non-zero status fails the trial
-    cleanup: Arguments = ()  # after each run, whatever became of it
-    timeout_s: float | None = None
-    warmup: int = 0  # discarded runs before each trial
-    metrics: Mapping[str, str] = field(default_factory=dict)  # a reading, to a regular expression over the output
-    prefix: Arguments = ()  # reaches another host or a container
-    service: Service | None = None
-    settings: Mapping[str, Setting] = field(default_factory=dict)  # by option
-    traces: str = ""  # a pattern for the trace files that each run leaves
-    archive: JobLog | None = None
-    watch: bool = False  # a disturbed run is made again
-    locks: bool = False  # lock waits are readings
-
-    def with_variables(self, variables: Mapping[str, str]) -> CommandSystem:
-        """For the command alone, and not its hooks."""
-        assignments = (f"{name}={value}" for name, value in variables.items())
-        return replace(self, command=("env", *assignments, *self.command))
-
-
-@dataclass(frozen=True)
-class PythonSystem:
-    folder: Path
-    target: str  # file.py:function or module:function
-    timeout_s: float | None = None
-    warmup: int = 0
-
-
-@dataclass(frozen=True)
-class TableSystem:
-    path: Path
-    randomized: bool = False
-    study: str | None = None  # in a file of Optuna's
-
-
-@dataclass(frozen=True)
-class ModelSystem:
-    """A queueing model. An option called `users` or `rate` takes the place of that field."""
-
-    path: Path
-    users: int | None = None
-    rate: float | None = None
-    think_s: float = 0.0
-
-
-@dataclass(frozen=True)
-class PluginSystem:
-    """A system for an adapter that another package registers under `kind`."""
-
-    folder: Path
-    kind: str
-    settings: Mapping[str, Any]  # the whole `system` block
-
-
-System: TypeAlias = CommandSystem | PythonSystem | TableSystem | ModelSystem | PluginSystem
 
 
 @dataclass(frozen=True)

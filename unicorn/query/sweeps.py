@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from unicorn.query.hints import quoted, unknown
-from unicorn.query.source import Source
+from unicorn.query.schema import Source
 from unicorn.query.space import Choice, Space
-from unicorn.query.spec import Sweep, System, TableSystem
+from unicorn.query.spec import Sweep
+from unicorn.query.systems import System, TableSystem
 
 LEAST_LOADS = 4  # three coefficients, and one more to show the error
 COEFFICIENTS = ("sigma", "kappa", "lambda")

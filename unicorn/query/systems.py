@@ -1,237 +1,343 @@
-"""The `system` block, as the value that an adapter takes."""
+"""The `system` block: each kind of system, as a file gives it and as an adapter takes it."""
+
+# ruff: noqa: RUF009  # `key` makes a dataclass's field
 
 from __future__ import annotations
 
 import os
 import re
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from importlib.metadata import entry_points
 from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias
+from urllib.parse import urlsplit
 
-from unicorn.query.document import plain, read_text
-from unicorn.query.hints import nearest, quoted, suggestion
-from unicorn.query.place import Place
-from unicorn.query.ready import read_ready_system
-from unicorn.query.schema import (
-    Block,
-    CommandBlock,
-    ModelBlock,
-    PythonBlock,
-    ServiceBlock,
-    TableBlock,
-    TemplateBlock,
-    UseBlock,
-    validate,
-)
-from unicorn.query.services import build_settings, check_service
-from unicorn.query.source import Source
-from unicorn.query.spec import (
-    CommandSystem,
-    JobLog,
-    ModelSystem,
-    PluginSystem,
-    PythonSystem,
-    Service,
-    System,
-    TableSystem,
-)
+from pydantic import AfterValidator, Field, GetPydanticSchema, PlainValidator, ValidationInfo
+from pydantic.json_schema import SkipJsonSchema
+
+from unicorn.errors import InputError
+from unicorn.query import blocks
+from unicorn.query.blocks import Block, Command, Count, Flag, Keyed, Name, Record, Seconds, Text, key, read_by
+from unicorn.query.document import Place, Tree, plain, read_text
+from unicorn.query.hints import nearest, quoted, unknown
 
 ENTRY_POINT_GROUP = "unicorn.adapters"
-_BLOCKS: dict[str, type[Block]] = {
-    "command": CommandBlock, "python": PythonBlock, "table": TableBlock, "use": UseBlock, "lqn": ModelBlock,
+
+Arguments: TypeAlias = tuple[str, ...]
+Keys: TypeAlias = tuple[str | int, ...]  # that lead from `system` to a value
+
+
+class _Context(NamedTuple):
+    place: Place  # of the block. Paths are relative to its file
+    open_files: bool
+
+
+def _folder(tree: Tree | None, info: ValidationInfo[_Context]) -> Path:
+    folder = info.context.place.locate("." if tree is None else blocks.as_name(tree))
+    if info.context.open_files and not os.path.isdir(folder):  # noqa: PTH112  # unlike Path.is_dir, it never raises
+        raise blocks.problem(f"there is no folder {folder}.")
+    return folder
+
+
+def _file(tree: Tree, info: ValidationInfo[_Context]) -> Path:
+    path = info.context.place.locate(blocks.as_name(tree))
+    return _existing(path) if info.context.open_files else path
+
+
+def _file_or_folder(tree: Tree, info: ValidationInfo[_Context]) -> Path:
+    path = info.context.place.locate(blocks.as_name(tree))
+    return path if os.path.isdir(path) else _file(tree, info)  # noqa: PTH112
+
+
+def _existing(path: Path) -> Path:
+    try:
+        if path.is_file():
+            return path
+        meant = nearest(path.name, [entry.name for entry in path.parent.glob("*") if entry.is_file()], cutoff=0.75)
+    except OSError as error:
+        raise blocks.problem(f"{path} cannot be read: {error.strerror}.") from None
+    raise blocks.problem(f"there is no file {path}." + (f" Did you mean {quoted(meant)}?" if meant else ""))
+
+
+def _function(target: str, info: ValidationInfo[_Context]) -> str:
+    holder, _, function = target.rpartition(":")
+    is_file = holder.endswith(".py")
+    if not all(part.isidentifier() for part in (function if is_file else f"{holder}.{function}").split(".")):
+        raise blocks.problem(f"expected file.py:function or module:function, but found {quoted(target)}.")
+    if is_file and info.context.open_files:
+        _existing(info.context.place.file.parent / holder)
+    return target
+
+
+def _pattern(text: str) -> str:
+    try:
+        return re.compile(text).pattern
+    except (re.error, OverflowError, RecursionError) as error:
+        raise blocks.problem(f"this is not a regular expression: {error}.") from None
+
+
+def _variables(env: dict[str, str]) -> dict[str, str]:
+    for name in env:
+        if "=" in name:
+            raise blocks.problem("a variable's name cannot hold `=`. Write `NAME: value`.", name)
+    return env
+
+
+class TemplateBlock(Block):
+    """A file that is written into each trial's folder."""
+
+    null_is_a_word = ("text",)
+
+    text: Text | None = Field(None, description="The template itself.")
+    source: _File | None = Field(None, alias="from", description="A file that holds the template.")
+
+
+def _template(tree: Tree) -> Tree:
+    return tree if isinstance(tree, dict) and not blocks.is_placeholder(tree) else {"text": tree}
+
+
+def _texts(templates: dict[str, TemplateBlock], info: ValidationInfo[_Context]) -> dict[str, str]:
+    texts = {}
+    for name, template in templates.items():
+        path = PurePosixPath(name)
+        if path.is_absolute() or ".." in path.parts or not path.parts:
+            raise blocks.problem("a file's name must stay inside the trial's folder: no leading / and no `..`.", name)
+        if (template.text is None) == (template.source is None):
+            raise blocks.problem("give either the template's text or `{from: path}`.", name)
+        if template.text is not None:
+            texts[name] = template.text
+        elif template.source and info.context.open_files:
+            try:
+                texts[name] = read_text(template.source)
+            except InputError as error:
+                raise blocks.problem(str(error), name, "from") from None
+    return texts
+
+
+_File: TypeAlias = Annotated[Path, PlainValidator(_file, json_schema_input_type=str)]
+_FileOrFolder: TypeAlias = Annotated[Path, PlainValidator(_file_or_folder, json_schema_input_type=str)]
+_Folder: TypeAlias = Annotated[
+    Path, PlainValidator(_folder, json_schema_input_type=str | None), Field(None, validate_default=True)
+]
+_Number: TypeAlias = Annotated[float, PlainValidator(lambda tree: blocks.as_number(tree).number, float)]
+_NameOrNothing: TypeAlias = Annotated[str, read_by(blocks.as_name, str | None)]
+_Patterns: TypeAlias = Keyed[Annotated[Name, AfterValidator(_pattern)]]
+_Variables: TypeAlias = Annotated[Keyed[Text], AfterValidator(_variables)]
+_Template: TypeAlias = Annotated[TemplateBlock, read_by(_template, TemplateBlock | str)]
+_Templates: TypeAlias = Annotated[
+    dict[str, str], GetPydanticSchema(lambda _, read: read.generate_schema(Keyed[_Template])), AfterValidator(_texts)
+]
+_Names: TypeAlias = Annotated[tuple[Name, ...], read_by(blocks.as_list, list[str] | str)]
+
+_TIMEOUT = "The longest that one run may take, such as 30s."
+_WARMUP = "Discarded runs before each trial."
+_PREFIX = "Reaches another host or a container, such as `ssh db1`."
+
+
+@dataclass(frozen=True)
+class Service(Record):
+    """A long-lived server, which `command` loads."""
+
+    COMMANDS: ClassVar = ("start", "ready", "setup", "reload", "stop", "stats")
+
+    start: Command = key("Starts the server, in the foreground or as a daemon.")
+    ready: Command = key("A command, or an http:// or tcp:// address, that works once it serves.")
+    setup: Command = key("Runs once, before the first start.", ())
+    reload: Command = key("Puts the `live` options into effect.", ())
+    stop: Command = key("Stops the server. By default it gets TERM, then KILL.", ())
+    stats: Command = key("A command or an http:// address that gives the server's own metrics.", ())
+    live: _Names = key("Options that need no restart.", ())
+    counters: _Patterns = key("A reading, to a regular expression for a total in the stats.", {})
+    gauges: _Patterns = key("A reading, to a regular expression for a level in the stats.", {})
+    env: _Variables = key("Environment variables to add.", {})
+    files: _Templates = key("A name in the service's folder, to a template or to `{from: path}`.", {})
+    prefix: Command = key("Reaches the server's host or container. By default, the system's.", ())
+    timeout_s: Seconds = key("The longest that it may take to start, reload or stop.", 60.0, alias="timeout")
+
+    def check(self, place: Place) -> None:
+        for name, schemes in (("ready", ("http", "https", "tcp")), ("stats", ("http", "https"))):
+            if is_address(arguments := getattr(self, name)) and not _has_host(arguments[0], schemes):
+                forms = " or ".join(f"{scheme}://HOST:PORT" for scheme in schemes)
+                raise place.at(name).error(f"expected a command, or {forms}, but found {quoted(arguments[0])}.")
+        for name in ("counters", "gauges"):
+            if getattr(self, name) and not self.stats:
+                raise place.at(name).error(f"`{name}` are read from what `stats` gives. Add `stats`.")
+        for name in self.counters.keys() & self.gauges.keys():
+            raise place.at("gauges", name).error(f"{quoted(name)} is also under `counters`.")
+        if self.reload and not self.live:
+            raise place.at("reload").error("list under `live` the options that this puts into effect.")
+
+
+def is_address(arguments: Arguments) -> bool:
+    return len(arguments) == 1 and "://" in arguments[0]
+
+
+def _has_host(address: str, schemes: Collection[str]) -> bool:
+    try:
+        parts = urlsplit(address)
+    except ValueError:
+        return False
+    return parts.scheme in schemes and bool(parts.hostname) and (parts.scheme != "tcp" or ":" in parts.netloc)
+
+
+@dataclass(frozen=True)
+class Setting(Record):
+    """State outside the process, which is restored at the end."""
+
+    file: _NameOrNothing = key("A file that holds the value, such as one under /proc/sys.", "")
+    get: Command = key("Prints the value.", ())
+    set: Command = key("Sets the value.", ())
+
+    def check(self, option: str, place: Place) -> None:
+        if (bool(self.get), bool(self.set)) != (not self.file, not self.file):
+            raise place.error("give either `file`, or both `get` and `set`.")
+        if self.set and not any(f"{{{option}}}" in argument for argument in self.set):
+            raise place.at("set").error(f"this must hold {quoted(f'{{{option}}}')}, to set and restore the value.")
+
+
+@dataclass(frozen=True)
+class JobLog(Record):
+    """A job's log. Its phases and metrics are readings."""
+
+    model: Name = key("A ready performance model, such as spark, or a file.")
+    log: Name = key("The files that each run leaves, as a pattern.")
+
+
+@dataclass(frozen=True)
+class CommandSystem(Record):
+    """A program, run without a shell."""
+
+    COMMANDS: ClassVar = ("command", "setup", "prepare", "check", "cleanup")
+
+    folder: _Folder = key("The folder that commands run in. By default, the query's.", alias="cwd")
+    command: Command = key("A list of arguments, or a string that is split once as a shell would.")
+    env: _Variables = key("Environment variables to add.", {})
+    files: _Templates = key("A name in the trial's folder, to a template or to `{from: path}`.", {})
+    setup: Command = key("Runs once, before the first trial.", ())
+    prepare: Command = key("Runs before each run, untimed.", ())
+    check: Command = key("Runs after each run. A non-zero status fails the trial.", ())
+    cleanup: Command = key("Runs after each run, whatever became of it.", ())
+    timeout_s: Seconds | None = key(_TIMEOUT, None, alias="timeout")
+    warmup: Count = key(_WARMUP, 0)
+    metrics: _Patterns = key("A reading, to a regular expression over the output.", {})
+    prefix: Command = key(_PREFIX, ())
+    service: Service | None = key("A long-lived server, which the command loads.", None)
+    settings: Keyed[Setting] = key("An option, to the state outside the process that it sets.", {})
+    traces: _NameOrNothing = key("Trace files that each run leaves. Their service times are readings.", "")
+    archive: JobLog | None = key("The log that each run leaves, and its model.", None)
+    watch: Flag = key("Watch each run for variance, and make a disturbed one again.", False)
+    locks: Flag = key("Time the command's locks. Their waits are readings.", False)
+
+    def parts(self) -> dict[Keys, CommandSystem | Service]:
+        """Each has commands, a prefix, variables and files of its own."""
+        return {(): self, ("service",): self.service} if self.service else {(): self}
+
+    def commands(self) -> Iterator[tuple[Keys, Arguments]]:
+        """All of them, the prefixes too. Those that were left out are empty."""
+        for keys, part in self.parts().items():
+            yield from (((*keys, name), getattr(part, name)) for name in (*part.COMMANDS, "prefix"))
+        for option, setting in self.settings.items():
+            yield from ((("settings", option, name), getattr(setting, name)) for name in ("get", "set"))
+
+    def with_variables(self, variables: Mapping[str, str]) -> CommandSystem:
+        """For the command alone, and not its hooks."""
+        assignments = (f"{name}={value}" for name, value in variables.items())
+        return replace(self, command=("env", *assignments, *self.command))
+
+    def check_parts(self, place: Place) -> None:
+        if self.service:
+            self.service.check(place.at("service"))
+        for option, setting in self.settings.items():
+            setting.check(option, place.at("settings", option))
+        if self.prefix and (self.traces or self.archive):
+            raise place.at("prefix").error(
+                "`traces` and `archive` read files on this machine, so they cannot go with `prefix`."
+            )
+        if self.watch + self.locks + bool(self.prefix or self.service) > 1:
+            name = "prefix" if self.prefix else "watch" if self.watch else "locks"
+            raise place.at(name).error("`watch` and `locks` go with neither each other, nor `prefix`, nor `service`.")
+
+
+@dataclass(frozen=True)
+class PythonSystem(Record):
+    """A function from a dict of options to a dict of readings."""
+
+    folder: SkipJsonSchema[_Folder]
+    target: Annotated[Name, AfterValidator(_function)] = key("file.py:function or module:function.", alias="python")
+    timeout_s: Seconds | None = key(_TIMEOUT, None, alias="timeout")
+    warmup: Count = key(_WARMUP, 0)
+
+
+@dataclass(frozen=True)
+class TableSystem(Record):
+    """Past runs. Nothing is measured."""
+
+    path: _FileOrFolder = key("A file with one run a row, or a folder of job archives.", alias="table")
+    randomized: Flag = key("Whether the options were assigned at random.", False)
+    study: Name | None = key("Which study, in an Optuna file that holds several.", None)
+
+
+@dataclass(frozen=True)
+class ModelSystem(Record):
+    """A queueing model, which each trial simulates. An option called `users` or `rate` takes that key's place."""
+
+    path: _File = key("The model's file.", alias="lqn")
+    users: Count | None = key("So many users, who each wait for their reply.", None)
+    rate: _Number | None = key("Or so many arrivals a second.", None)
+    think_s: Seconds = key("A user's mean pause between requests.", 0.0, alias="think")
+
+
+@dataclass(frozen=True)
+class PluginSystem:
+    """A system for an adapter that another package registers under `kind`."""
+
+    folder: Path
+    kind: str
+    settings: Mapping[str, Any]  # the whole `system` block
+
+
+class UseBlock(Block):
+    """A ready system."""
+
+    use: Name = Field(description="The ready system's name.")
+    timeout_s: Seconds | None = Field(None, alias="timeout", description=_TIMEOUT)
+    warmup: Count = Field(0, description=_WARMUP)
+    env: _Variables = Field({}, description="Environment variables to add or replace.")
+    prefix: Command = Field((), description=_PREFIX)
+
+
+System: TypeAlias = CommandSystem | PythonSystem | TableSystem | ModelSystem | PluginSystem
+BuiltInKind: TypeAlias = CommandSystem | PythonSystem | TableSystem | ModelSystem | UseBlock
+_KINDS: dict[str, type[BuiltInKind]] = {
+    "command": CommandSystem, "python": PythonSystem, "table": TableSystem, "use": UseBlock, "lqn": ModelSystem,
 }  # fmt: skip
 
 
-def build_system(query: Source, *, open_files: bool) -> tuple[System, Source | None]:
-    """The system, and the ready system's file if it comes from one."""
-    kind, place = _kind(query), query.place.at("system")
-    if kind != "use":
-        return _build(kind, query, open_files), None
-    block = validate(UseBlock, query.file.system, place)
-    with place.at("use").blamed():
-        ready = read_ready_system(block.use)
-    if (kind := _kind(ready)) == "use":
-        raise ready.place.at("system", "use").error("a ready system cannot use another.")
-    return _overridden(_build(kind, ready, open_files), block, query), ready
+def read_system(tree: dict[str, Tree], place: Place, *, open_files: bool) -> System | UseBlock:
+    """Without `open_files`, no file has to exist, and templates given as `{from: path}` are left out."""
+    if (kind := _kind(list(tree), place)) not in _KINDS:
+        return PluginSystem(place.file.parent, kind, plain(tree))
+    system = blocks.validate(_KINDS[kind], tree, place, _Context(place, open_files))
+    if isinstance(system, CommandSystem):
+        system.check_parts(place)
+    return system
 
 
-def has_templates(source: Source) -> bool:
-    system = source.file.system
-    return any(isinstance(block, dict) and block.get("files") for block in (system, system.get("service")))
-
-
-def _kind(source: Source) -> str:
-    keys, place = list(source.file.system), source.place.at("system")
-    kinds = [key for key in keys if key in _BLOCKS]
-    if len(kinds) == 1 and set(keys) <= set(_BLOCKS[kinds[0]].model_fields):
+def _kind(keys: list[str], place: Place) -> str:
+    kinds = [name for name in keys if name in _KINDS]
+    if len(kinds) == 1 and set(keys) <= set(_KINDS[kinds[0]].known_keys()):
         return kinds[0]  # spares the scan of installed packages
-    registered = sorted(entry_points(group=ENTRY_POINT_GROUP).names - set(_BLOCKS))
-    kinds = [key for key in keys if key in registered] or kinds  # a plug-in may have a `command` of its own
+    registered = sorted(entry_points(group=ENTRY_POINT_GROUP).names - set(_KINDS))
+    kinds = [name for name in keys if name in registered] or kinds  # a plug-in may have a `command` of its own
     if len(kinds) > 1:
         raise place.at(kinds[1]).error(f"a system has one kind, but this has both `{kinds[0]}` and `{kinds[1]}`.")
     if kinds:
         return kinds[0]
     if "service" in keys:
         raise place.at("service").error("a service needs a `command` beside it: the load that a trial runs.")
-    known = [*_BLOCKS, *registered]
-    for key in keys:
-        if key not in CommandBlock.model_fields and nearest(key, known):
-            raise place.at(key).error(f"unknown kind of system {quoted(key)}.{suggestion(key, known)}")
+    known = [*_KINDS, *registered]
+    for name in keys:
+        if name not in CommandSystem.known_keys() and nearest(name, known):
+            raise place.at(name).error(unknown("kind of system", name, known))
     raise place.error(f"a system needs one of these keys: {', '.join(known)}.")
-
-
-def _build(kind: str, source: Source, open_files: bool) -> System:
-    tree, place = source.file.system, source.place.at("system")
-    if kind == "command":
-        return _command(validate(CommandBlock, tree, place), source, open_files)
-    if kind == "python":
-        return _python(validate(PythonBlock, tree, place), source, open_files)
-    if kind == "table":
-        block = validate(TableBlock, tree, place)
-        if open_files and not os.path.isdir(source.locate(block.table)):  # noqa: PTH112
-            _require_file(source.locate(block.table), place.at("table"))
-        return TableSystem(source.locate(block.table), block.randomized, block.study)
-    if kind == "lqn":
-        model = validate(ModelBlock, tree, place)
-        if open_files:
-            _require_file(source.locate(model.lqn), place.at("lqn"))
-        rate = model.rate.number if model.rate else None
-        return ModelSystem(source.locate(model.lqn), model.users, rate, model.think or 0.0)
-    return PluginSystem(source.folder, kind, plain(tree))
-
-
-def _command(block: CommandBlock, source: Source, open_files: bool) -> CommandSystem:
-    place = source.place.at("system")
-    _check_env(block.env, place.at("env"))
-    _check_patterns(block.metrics, place.at("metrics"))
-    folder = source.locate(block.cwd) if block.cwd else source.folder
-    if open_files and not os.path.isdir(folder):  # noqa: PTH112  # unlike Path.is_dir, it never raises
-        raise place.at("cwd").error(f"there is no folder {folder}.")
-    system = CommandSystem(
-        folder=folder,
-        command=block.command,
-        env=block.env,
-        files=_templates(block.files, source, place.at("files"), open_files),
-        setup=block.setup,
-        prepare=block.prepare,
-        check=block.check,
-        cleanup=block.cleanup,
-        timeout_s=block.timeout,
-        warmup=block.warmup,
-        metrics=block.metrics,
-        prefix=block.prefix,
-        service=_service(block.service, source, open_files) if block.service else None,
-        settings=build_settings(block.settings, place.at("settings")),
-        traces=block.traces or "",
-        archive=JobLog(block.archive.model, block.archive.log) if block.archive else None,
-        watch=block.watch,
-        locks=block.locks,
-    )
-    _check_local_readings(system, place)
-    return system
-
-
-def _check_local_readings(system: CommandSystem, place: Place) -> None:
-    if system.prefix and (system.traces or system.archive):
-        raise place.at("prefix").error(
-            "`traces` and `archive` read files on this machine, so they cannot go with `prefix`."
-        )
-    if system.watch + system.locks + bool(system.prefix or system.service) > 1:
-        key = "prefix" if system.prefix else "watch" if system.watch else "locks"
-        raise place.at(key).error("`watch` and `locks` go with neither each other, nor `prefix`, nor `service`.")
-
-
-def _service(block: ServiceBlock, source: Source, open_files: bool) -> Service:
-    place = source.place.at("system", "service")
-    check_service(block, place)
-    _check_env(block.env, place.at("env"))
-    _check_patterns(block.counters, place.at("counters"))
-    _check_patterns(block.gauges, place.at("gauges"))
-    return Service(
-        start=block.start,
-        ready=block.ready,
-        setup=block.setup,
-        reload=block.reload,
-        stop=block.stop,
-        stats=block.stats,
-        live=tuple(block.live),
-        counters=block.counters,
-        gauges=block.gauges,
-        env=block.env,
-        files=_templates(block.files, source, place.at("files"), open_files),
-        prefix=block.prefix,
-        timeout_s=block.timeout or Service.timeout_s,
-    )
-
-
-def _check_patterns(patterns: dict[str, str], place: Place) -> None:
-    for name, pattern in patterns.items():
-        try:
-            re.compile(pattern)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise place.at(name).error(f"this is not a regular expression: {error}.") from None
-
-
-def _templates(blocks: dict[str, TemplateBlock], source: Source, place: Place, open_files: bool) -> dict[str, str]:
-    texts = {name: _template(name, block, source, place.at(name), open_files) for name, block in blocks.items()}
-    return {name: text for name, text in texts.items() if text is not None}
-
-
-def _template(name: str, block: TemplateBlock, source: Source, place: Place, open_files: bool) -> str | None:
-    path = PurePosixPath(name)
-    if path.is_absolute() or ".." in path.parts or not path.parts:
-        raise place.error("a file's name must stay inside the trial's folder: no leading / and no `..`.")
-    if (block.text is None) == (block.source is None):
-        raise place.error("give either the template's text or `{from: path}`.")
-    if block.source is None or not open_files:
-        return block.text
-    _require_file(source.locate(block.source), place.at("from"))
-    with place.at("from").blamed():
-        return read_text(source.locate(block.source))
-
-
-def _python(block: PythonBlock, source: Source, open_files: bool) -> PythonSystem:
-    place = source.place.at("system", "python")
-    holder, _, function = block.python.rpartition(":")
-    is_file = holder.endswith(".py")
-    if not all(part.isidentifier() for part in (function if is_file else f"{holder}.{function}").split(".")):
-        raise place.error(f"expected file.py:function or module:function, but found {quoted(block.python)}.")
-    if is_file and open_files:
-        _require_file(source.folder / holder, place)
-    return PythonSystem(source.folder, block.python, block.timeout, block.warmup)
-
-
-def _overridden(system: System, block: UseBlock, query: Source) -> System:
-    place, given = query.place.at("system"), sorted(block.model_fields_set - {"use"})
-    if isinstance(system, PluginSystem):
-        return replace(system, settings={**system.settings, **{key: plain(query.file.system[key]) for key in given}})
-    for key in given:
-        if isinstance(system, TableSystem | ModelSystem) or (
-            key in ("env", "prefix") and isinstance(system, PythonSystem)
-        ):
-            raise place.at(key).error(f"the ready system {quoted(block.use)} runs no command, so it takes no `{key}`.")
-    if isinstance(system, TableSystem | ModelSystem):
-        return system
-    if isinstance(system, CommandSystem):
-        _check_env(block.env, place.at("env"))
-        service = system.service and replace(system.service, env={**system.service.env, **block.env})
-        system = replace(system, env={**system.env, **block.env}, service=service, prefix=block.prefix or system.prefix)
-        _check_local_readings(system, place)
-    warmup = block.warmup if "warmup" in given else system.warmup
-    return replace(system, timeout_s=block.timeout or system.timeout_s, warmup=warmup)
-
-
-def _check_env(env: dict[str, str], place: Place) -> None:
-    for name in env:
-        if "=" in name:
-            raise place.at(name).error("a variable's name cannot hold `=`. Write `NAME: value`.")
-
-
-def _require_file(path: Path, place: Place) -> None:
-    try:
-        if path.is_file():
-            return
-        meant = nearest(path.name, [entry.name for entry in path.parent.glob("*") if entry.is_file()], cutoff=0.75)
-    except OSError as error:
-        raise place.error(f"{path} cannot be read: {error.strerror}.") from None
-    raise place.error(f"there is no file {path}." + (f" Did you mean {quoted(meant)}?" if meant else ""))

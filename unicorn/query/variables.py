@@ -12,8 +12,9 @@ from typing import TypeVar
 from unicorn.errors import InputError
 from unicorn.query.credentials import Secrecy, secrecy_of
 from unicorn.query.hints import slip_of
-from unicorn.query.placeholders import LITERAL
-from unicorn.query.spec import Arguments, CommandSystem, Query, Service, Setting
+from unicorn.query.placeholders import LITERAL, OWN_PLACEHOLDERS
+from unicorn.query.spec import Query
+from unicorn.query.systems import Arguments, CommandSystem, Service, Setting
 
 _REFERENCE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*+)(?::-((?:[^{}]|\{[^{}]*+\})*+))?\}", re.ASCII)
 _SHELL = re.compile(r"(ba|da|a|k|mk|z)?sh")
@@ -38,7 +39,7 @@ def filled(query: Query, environment: Mapping[str, str]) -> tuple[Query, dict[st
     if not isinstance(system := query.system, CommandSystem):
         return query, {}
     sweep = [query.sweep.load.name] if query.sweep else []
-    filler = _Filler(environment, {*query.space.options, *sweep, "python", "trial_dir", "service_dir", "port"})
+    filler = _Filler(environment, {*query.space.options, *sweep, *OWN_PLACEHOLDERS})
     is_far = bool((system.service and system.service.prefix) or system.prefix)
     settings = {
         name: Setting(
@@ -48,10 +49,8 @@ def filled(query: Query, environment: Mapping[str, str]) -> tuple[Query, dict[st
         )
         for name, setting in system.settings.items()
     }
-    service = system.service and filler.part(
-        system.service, ("start", "ready", "setup", "reload", "stop", "stats"), is_far=is_far
-    )
-    system = filler.part(system, ("command", "setup", "prepare", "check", "cleanup"), is_far=bool(system.prefix))
+    service = system.service and filler.part(system.service, is_far=is_far)
+    system = filler.part(system, is_far=bool(system.prefix))
     return replace(query, system=replace(system, service=service, settings=settings)), filler.taken
 
 
@@ -62,13 +61,13 @@ class _Filler:
         self._environment, self._placeholders = environment, placeholders
         self.taken: dict[str, str] = {}
 
-    def part(self, part: Part, commands: Collection[str], *, is_far: bool) -> Part:
+    def part(self, part: Part, *, is_far: bool) -> Part:
         own: dict[str, str] = {}
         # An entry may use the others, so those that use none go first.
         for name in sorted(part.env, key=lambda name: "${" in part.env[name]):
             own[name] = self.text(part.env[name], own, f"env.{name}")
         self._note(part.files.values())
-        scripts = {name for key in commands for name in _scripts_run(getattr(part, key))}
+        scripts = {name for key in part.COMMANDS for name in _scripts_run(getattr(part, key))}
         files = {
             name: text if _is_script(name, text, scripts) else self._file(name, text, own, is_far=is_far)
             for name, text in part.files.items()
@@ -76,7 +75,7 @@ class _Filler:
         # A prefix has no placeholders, so nothing else would take the marks away.
         prefix = tuple(word.replace(LITERAL, "") for word in self.arguments(part.prefix, {}, "prefix", is_far=False))
         part = replace(part, env={name: own[name] for name in part.env}, files=files, prefix=prefix)
-        changed = {key: self.arguments(getattr(part, key), own, key, is_far=is_far) for key in commands}
+        changed = {key: self.arguments(getattr(part, key), own, key, is_far=is_far) for key in part.COMMANDS}
         return replace(part, **changed)  # type: ignore[arg-type]
 
     def arguments(self, arguments: Arguments, own: Mapping[str, str], where: str, *, is_far: bool) -> Arguments:

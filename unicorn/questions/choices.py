@@ -11,7 +11,6 @@ from unicorn.data.dataset import Dataset
 from unicorn.model.failures.classifier import CLAIMED_ODDS, FailureModel
 from unicorn.query.conditions import parse_condition
 from unicorn.query.expressions import Compare, Constant, Rule, Variable
-from unicorn.query.space import Condition
 from unicorn.questions import identifiability
 from unicorn.questions.conditions import condition_of
 from unicorn.questions.evidence import Evidence
@@ -42,7 +41,7 @@ class Choices(NamedTuple):
         return cls(runs, rows, bool(unknown) or not len(rows), tuple(caveats))
 
 
-def failing_settings(dataset: Dataset) -> Iterator[tuple[Condition, str]]:
+def failing_settings(dataset: Dataset) -> Iterator[tuple[Rule, str]]:
     """For each condition under which a table's runs fail: the constraint that avoids it, and how often they did."""
     for rule in FailureModel.of(dataset).believed(CLAIMED_ODDS) if dataset.is_table else ():
         text, ended_well = condition_of(rule), dataset.ended_well[rule.covers(dataset.rows)]
@@ -50,6 +49,6 @@ def failing_settings(dataset: Dataset) -> Iterator[tuple[Condition, str]]:
         yield avoiding, f"{(~ended_well).sum()} of the {len(ended_well)} runs with {text} did not end well"
 
 
-def _under(runs: Dataset, condition: Condition) -> Dataset:
+def _under(runs: Dataset, condition: Rule) -> Dataset:
     space = runs.encoding.space
     return runs.within(replace(space, constraints=(*space.constraints, condition)))

@@ -8,7 +8,8 @@ import re
 import numpy as np
 
 from unicorn.model.failures.rules import Clause, Factor, Rule
-from unicorn.query.scalars import Scalar, read_number
+from unicorn.query.quantities import read_number
+from unicorn.query.scalars import Scalar
 from unicorn.query.space import Choice
 
 _BARE = re.compile(r"[A-Za-z_][\w:-]*(?:\.[\w:-]+)*")

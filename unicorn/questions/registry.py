@@ -19,16 +19,16 @@ from unicorn.query.questions import (
     WhyFailures,
 )
 from unicorn.questions import rank, scale, what_if
+from unicorn.questions.effect import answer as effect
+from unicorn.questions.evidence import Evidence
 from unicorn.questions.failures import answer as failures_answer
 from unicorn.questions.failures import plan as failures_plan
 from unicorn.questions.fix import answer as fix_answer
 from unicorn.questions.fix import plan as fix_plan
 from unicorn.questions.optimize import answer as optimize_answer
 from unicorn.questions.optimize import plan as optimize_plan
-from unicorn.questions.why import plan as why_plan
-from unicorn.questions.effect import answer as effect
-from unicorn.questions.evidence import Evidence
 from unicorn.questions.why import answer as why
+from unicorn.questions.why import plan as why_plan
 from unicorn.results import Answer
 from unicorn.search.state import Plan, SearchState
 

@@ -15,10 +15,10 @@ from unicorn.model.recorded_stalls import as_recorded, with_stalls_spread
 from unicorn.query.guarantees import space_for
 from unicorn.query.hints import suggestion
 from unicorn.query.questions import Question, WhyFailures, readings_in
-from unicorn.query.spec import ModelSystem
-from unicorn.questions.failures import answer as failures
+from unicorn.query.systems import ModelSystem
 from unicorn.questions.disturbances import disturbances
 from unicorn.questions.evidence import Evidence
+from unicorn.questions.failures import answer as failures
 from unicorn.questions.guarantees import with_guarantees
 from unicorn.questions.registry import KINDS
 from unicorn.questions.reuse import review

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from unicorn.query.secrets import with_aliases
+from unicorn.query.masking import with_aliases
 from unicorn.query.space import Choice, Option, Value
 from unicorn.query.spec import Query
 from unicorn.results import Estimate, Graph, Interval

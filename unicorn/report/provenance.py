@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
 from unicorn.data.dataset import Dataset
-from unicorn.query.secrets import mask_for, with_aliases
+from unicorn.query.masking import mask_for, with_aliases
 from unicorn.query.space import Choice, Option
-from unicorn.query.spec import Arguments, CommandSystem, ModelSystem, PluginSystem, PythonSystem, Query, TableSystem
+from unicorn.query.spec import Query
+from unicorn.query.systems import Arguments, CommandSystem, ModelSystem, PluginSystem, PythonSystem, TableSystem
 from unicorn.report.notation import quantity
 from unicorn.store.trial import Trial
 

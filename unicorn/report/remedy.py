@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping
 
 import yaml
 
-from unicorn.query.secrets import mask_for, with_aliases
-from unicorn.query.spec import Arguments, CommandSystem, Query, Service
+from unicorn.query.masking import mask_for, with_aliases
+from unicorn.query.spec import Query
+from unicorn.query.systems import Arguments, CommandSystem, Service
 from unicorn.results import FixAnswer, OptimumAnswer, Result, Side
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel
 
-from unicorn.query.secrets import aliases, mask_for, with_aliases
+from unicorn.query.masking import aliases, mask_for, with_aliases
 from unicorn.query.spec import Query
 from unicorn.store.trial import Trial
 

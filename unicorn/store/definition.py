@@ -11,13 +11,13 @@ from typing import Any
 from unicorn.errors import InputError
 from unicorn.query.masking import MASK
 from unicorn.query.placeholders import mentions
-from unicorn.query.spec import (
+from unicorn.query.spec import Query
+from unicorn.query.systems import (
     CommandSystem,
     JobLog,
     ModelSystem,
     PluginSystem,
     PythonSystem,
-    Query,
     Service,
     Setting,
     TableSystem,

@@ -9,8 +9,7 @@ from datetime import UTC, datetime
 from functools import cache, lru_cache
 from typing import TextIO
 
-from unicorn.query.masking import Mask
-from unicorn.query.secrets import mask_for, with_aliases
+from unicorn.query.masking import Mask, mask_for, with_aliases
 from unicorn.query.spec import Query
 from unicorn.store.trial import Trial
 

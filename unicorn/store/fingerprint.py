@@ -14,9 +14,10 @@ from itertools import islice, product
 from pathlib import Path
 from typing import TypeAlias
 
-from unicorn.query.needs import Needs
+from unicorn.query.ready import Needs
 from unicorn.query.space import Choice
-from unicorn.query.spec import Arguments, CommandSystem, ModelSystem, PluginSystem, PythonSystem, Query
+from unicorn.query.spec import Query
+from unicorn.query.systems import Arguments, CommandSystem, ModelSystem, PluginSystem, PythonSystem
 
 # By a file's name as the query writes it, so that a project may move. None: the system writes to the file itself.
 Fingerprint: TypeAlias = dict[str, str | None]
@@ -92,7 +93,7 @@ def _of_command(system: CommandSystem, query: Query) -> Iterator[tuple[str, Path
     folders = system.env.get("PATH", os.pathsep.join(os.get_exec_path())).split(os.pathsep)
     if query.ready_system:
         needs = Needs.read(query.ready_system, system.folder)
-        programs, folders = [*programs, *needs.file.programs], [*needs.first_folders(), *folders]
+        programs, folders = [*programs, *needs.programs], [*needs.first_folders(), *folders]
         for path in system.folder.rglob("*"):
             if "__pycache__" not in path.parts and path.suffix not in (".yaml", ".md"):
                 yield str(path.relative_to(system.folder)), path

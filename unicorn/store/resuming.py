@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from unicorn.errors import InputError
-from unicorn.query.spec import Query, TableSystem
+from unicorn.query.spec import Query
+from unicorn.query.systems import TableSystem
 from unicorn.store.definition import define, differences, is_edited
 from unicorn.store.fingerprint import NamedFiles
 from unicorn.store.records import Database, Stop, next_revision

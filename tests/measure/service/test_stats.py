@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
 from unicorn.measure.service.stats import read_stats, readings_between
-from unicorn.query.spec import Service
+from unicorn.query.systems import Service
 
 PROMETHEUS = Service(("serve",), ("ping",), stats=("stats",))
 

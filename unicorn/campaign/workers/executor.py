@@ -17,7 +17,8 @@ from unicorn.measure.adapter import Adapter, Outcome
 from unicorn.measure.signals import Overdue, time_limit, uninterrupted
 from unicorn.measure.supervisor import Exit
 from unicorn.query.space import Config
-from unicorn.query.spec import CommandSystem, PythonSystem, Query
+from unicorn.query.spec import Query
+from unicorn.query.systems import CommandSystem, PythonSystem
 
 
 class Run(NamedTuple):

@@ -15,10 +15,8 @@ from unicorn.cli.measuring import measure_and_answer, unused_folder
 from unicorn.errors import InputError
 from unicorn.query import schema as query_schema
 from unicorn.query.loader import unused_options
-from unicorn.query.needs import Needs
-from unicorn.query.ready import read_ready_system, ready_systems
-from unicorn.query.spec import TableSystem
-from unicorn.query.systems import ENTRY_POINT_GROUP
+from unicorn.query.ready import Needs, read_ready_system, ready_systems
+from unicorn.query.systems import ENTRY_POINT_GROUP, TableSystem
 from unicorn.report.notation import count
 from unicorn.report.text import plain
 

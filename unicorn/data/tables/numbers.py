@@ -11,8 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from unicorn.data.arrays import Floats, Indices, Mask
-from unicorn.query.quantities import Mark, grouping_pattern, number_pattern, read_quantity
-from unicorn.query.scalars import NUMBER
+from unicorn.query.quantities import NUMBER, Mark, grouping_pattern, number_pattern, read_quantity
 from unicorn.query.units import Quantity, units_like
 
 OTHER_MARK: dict[Mark, Mark] = {".": ",", ",": "."}

@@ -23,7 +23,8 @@ from unicorn.query.hints import quoted
 from unicorn.query.loader import with_inferred_options
 from unicorn.query.options import is_inferred
 from unicorn.query.questions import readings_in
-from unicorn.query.spec import Query, TableSystem
+from unicorn.query.spec import Query
+from unicorn.query.systems import TableSystem
 
 
 def read_runs(path: Path, query: Query) -> tuple[Dataset, tuple[str, ...]]:

@@ -14,7 +14,7 @@ from unicorn.data.tables.spellings import plain, truth_of
 from unicorn.data.tables.table import Table, Words
 from unicorn.errors import InputError
 from unicorn.query.hints import quoted
-from unicorn.query.scalars import read_number
+from unicorn.query.quantities import read_number
 
 Statuses: TypeAlias = NDArray[np.str_]
 

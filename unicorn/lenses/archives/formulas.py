@@ -12,7 +12,7 @@ from lark import Lark, Token, Tree, UnexpectedInput
 from unicorn.errors import InputError
 from unicorn.lenses.archives.functions import AGGREGATES, FUNCTIONS, OPERATORS, item
 from unicorn.query.hints import quoted, suggestion
-from unicorn.query.scalars import read_number
+from unicorn.query.quantities import read_number
 
 LONGEST_FORMULA = 2000  # characters
 DEEPEST_FORMULA = 50

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from unicorn.lenses.traces.spans import covered
-from unicorn.query.scalars import read_number
+from unicorn.query.quantities import read_number
 
 LONGEST_TEXT = 10_000
 _LARGEST_WHOLE = 2**64

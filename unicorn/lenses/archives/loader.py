@@ -14,11 +14,10 @@ from unicorn.lenses.archives.formulas import CONSTANTS, Formula, Names
 from unicorn.lenses.archives.job import ModelText
 from unicorn.lenses.archives.model import FROM_RECORDS, GROUPS, LABELS, Model
 from unicorn.lenses.archives.schema import ModelFile
-from unicorn.query.document import Tree, read_document, read_text
+from unicorn.query.blocks import validate
+from unicorn.query.document import Place, Tree, read_document, read_text
 from unicorn.query.hints import quoted, suggestion
-from unicorn.query.place import Place
 from unicorn.query.scalars import Scalar
-from unicorn.query.schema import validate
 
 MOST_EXTENDED = 10
 _READY = Path(__file__).parent / "models"

@@ -16,7 +16,7 @@ from unicorn.lenses.archives.job import PHASE, ROOT, Job
 from unicorn.lenses.archives.loader import load_model
 from unicorn.lenses.archives.logs import open_logs
 from unicorn.measure.readers import Fill, Reader, files_left
-from unicorn.query.spec import CommandSystem
+from unicorn.query.systems import CommandSystem
 
 MOST_PHASES = 40  # the longest
 UNSET = "default"

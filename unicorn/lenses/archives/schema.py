@@ -10,8 +10,8 @@ from pydantic import BeforeValidator, GetPydanticSchema
 from pydantic_core.core_schema import no_info_after_validator_function
 
 from unicorn.lenses.archives.formulas import Formula
+from unicorn.query.blocks import Block, Flag, Keyed, Name, Names, Text
 from unicorn.query.document import Tree
-from unicorn.query.schema import Block, Flag, Keyed, Name, Names, Text
 
 
 def _links(tree: Tree) -> Tree:

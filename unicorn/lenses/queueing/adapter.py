@@ -16,8 +16,9 @@ from unicorn.query.builtin_readings import MODEL_UNITS
 from unicorn.query.hints import quoted, suggestion
 from unicorn.query.questions import readings_in
 from unicorn.query.space import Choice, Config
-from unicorn.query.spec import ModelSystem, Query
+from unicorn.query.spec import Query
 from unicorn.query.sweeps import COEFFICIENTS
+from unicorn.query.systems import ModelSystem
 
 STEPS_A_TRIAL = 20_000
 _LOADS = ("users", "rate")

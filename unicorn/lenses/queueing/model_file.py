@@ -12,9 +12,8 @@ import yaml
 
 from unicorn.lenses.queueing import model as lqn
 from unicorn.lenses.queueing.model import LARGEST, Branch, Call, Demand, Fan, Fork, Loop, Model, Reply, Step, Task, Work
-from unicorn.query.document import Limits, Tree, read_document, read_text
+from unicorn.query.document import Limits, Place, Tree, read_document, read_text
 from unicorn.query.hints import quoted, suggestion
-from unicorn.query.place import Place
 from unicorn.query.quantities import read_quantity
 from unicorn.query.scalars import Scalar
 from unicorn.query.units import convert

@@ -15,7 +15,7 @@ from unicorn.lenses.queueing.findings import RequestKind, TraceSummary
 from unicorn.lenses.queueing.model import Model, task_of
 from unicorn.lenses.traces.reading import Traces, read_traces
 from unicorn.measure.readers import Reader, files_left
-from unicorn.query.spec import CommandSystem
+from unicorn.query.systems import CommandSystem
 
 REQUEST_TIME = "request_time"
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from unicorn.errors import InputError
 from unicorn.lenses.queueing.model import LARGEST, UNLIMITED, Model, Workload
 from unicorn.query.hints import quoted, suggestion
-from unicorn.query.scalars import read_number
+from unicorn.query.quantities import read_number
 
 MOST_USERS = 100_000
 

@@ -20,9 +20,9 @@ from unicorn.measure.service.shell import PATIENCE_S
 from unicorn.measure.service.site import Commands, Site
 from unicorn.measure.service.stats import readings_between
 from unicorn.measure.signals import Overdue, uninterrupted
-from unicorn.query.services import server_options
+from unicorn.query.placeholders import server_options
 from unicorn.query.space import Config, Space
-from unicorn.query.spec import Arguments, CommandSystem
+from unicorn.query.systems import Arguments, CommandSystem
 
 
 class ServiceAdapter:

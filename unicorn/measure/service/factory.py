@@ -12,8 +12,9 @@ from unicorn.errors import MeasurementError
 from unicorn.measure.adapter import Adapter
 from unicorn.measure.command import CommandAdapter
 from unicorn.measure.readers import Reader
-from unicorn.query.needs import Needs
-from unicorn.query.spec import CommandSystem, Query
+from unicorn.query.ready import Needs
+from unicorn.query.spec import Query
+from unicorn.query.systems import CommandSystem
 
 
 def open_command(system: CommandSystem, query: Query, named: Collection[str], readers: Sequence[Reader]) -> Adapter:

@@ -14,7 +14,7 @@ from typing import TextIO
 
 from unicorn.errors import MeasurementError
 from unicorn.measure.service.shell import PATIENCE_S
-from unicorn.query.spec import CommandSystem
+from unicorn.query.systems import CommandSystem
 
 
 class Journal:

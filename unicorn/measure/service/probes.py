@@ -10,8 +10,7 @@ from urllib.parse import urlsplit
 
 from unicorn.measure.output import Tail
 from unicorn.measure.service.site import Commands, ProcessGroup
-from unicorn.query.services import is_address
-from unicorn.query.spec import Arguments
+from unicorn.query.systems import Arguments, is_address
 
 MAX_ANSWER_BYTES = 16 << 20
 

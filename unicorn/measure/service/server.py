@@ -14,7 +14,7 @@ from unicorn.measure.service.site import Commands, Daemon
 from unicorn.measure.service.stats import Series, read_stats
 from unicorn.measure.signals import uninterrupted
 from unicorn.query.space import Config
-from unicorn.query.spec import Service
+from unicorn.query.systems import Service
 from unicorn.query.units import Quantity
 
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.01, 0.5

@@ -13,7 +13,7 @@ from unicorn.measure.service.shell import PATIENCE_S
 from unicorn.measure.service.site import Commands
 from unicorn.measure.supervisor import Launch
 from unicorn.query.space import Config, Value
-from unicorn.query.spec import Arguments, Setting
+from unicorn.query.systems import Arguments, Setting
 
 _CHOSEN = re.compile(r"[\w+ -]*\[([\w+-]+)\][\w+ -]*")  # how sysfs shows a choice: always [madvise] never
 

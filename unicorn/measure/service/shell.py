@@ -19,7 +19,7 @@ from unicorn.errors import MeasurementError
 from unicorn.measure.output import Tail
 from unicorn.measure.signals import uninterrupted
 from unicorn.measure.supervisor import PIPE_BYTES, Sink, readable
-from unicorn.query.spec import Arguments
+from unicorn.query.systems import Arguments
 
 PATIENCE_S = 60.0  # for connecting, and for the shell's own small jobs
 CHORES = "chores"  # the name of their process group

@@ -18,7 +18,7 @@ from unicorn.measure.service.shell import Shell
 from unicorn.measure.supervisor import Launch, Supervisor
 from unicorn.measure.template import Placeholders
 from unicorn.query.space import Choice, Config, Space
-from unicorn.query.spec import Arguments
+from unicorn.query.systems import Arguments
 
 ProcessGroup: TypeAlias = Supervisor | RemoteGroup  # not a POSIX group: a process cannot leave it by `setsid`
 Daemon: TypeAlias = LocalDaemon | RemoteDaemon

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from unicorn.measure.metrics import Metric, MetricSearch
 from unicorn.measure.output import plain_text
-from unicorn.query.spec import Service
+from unicorn.query.systems import Service
 from unicorn.query.units import Quantity, scaled
 
 

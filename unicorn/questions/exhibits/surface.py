@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from unicorn.data.arrays import Floats, Mask
-from unicorn.model.failures.classifier import FailureModel
+from unicorn.model.failures.classifier import CLAIMED_ODDS, FailureModel
 from unicorn.query.space import Value
-from unicorn.questions import failures, identifiability
+from unicorn.questions import identifiability
 from unicorn.questions.conditions import condition_of
 from unicorn.questions.evidence import NORMAL_95, Evidence
-from unicorn.search.failure_search import CLAIMED_ODDS
+from unicorn.questions.failures import answer as failures
 
 DRAWS = 16  # of the posterior; every report pays for each
 POSTERIOR_SAMPLES = 64

@@ -12,8 +12,8 @@ from unicorn.query.questions import Why
 from unicorn.questions import caveats, identifiability
 from unicorn.questions.evidence import Evidence
 from unicorn.questions.why.attribution import Attribution, attribute
-from unicorn.results import Estimate, WhyAnswer
 from unicorn.questions.why.plan import reference_of
+from unicorn.results import Estimate, WhyAnswer
 from unicorn.search.goals import Aim, sign_of
 from unicorn.search.incumbent import incumbent
 from unicorn.search.reliability import eligible

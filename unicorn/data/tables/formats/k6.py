@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from unicorn.data.tables.formats.results import Format, Result, spread_of, table_of_results
 from unicorn.data.tables.table import Roles, Table
 from unicorn.errors import InputError
+from unicorn.query.quantities import read_number
 from unicorn.query.questions import Direction
-from unicorn.query.scalars import read_number
 from unicorn.query.units import Quantity
 
 # `--summary-export` does not say what a metric holds, so only k6's own are known to be times.

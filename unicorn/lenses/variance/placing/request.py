@@ -7,8 +7,8 @@ from typing import Annotated, TypeAlias
 
 from pydantic import Field
 
+from unicorn.query.blocks import Block, Command, Count, Keyed, validate
 from unicorn.query.document import read_document, read_text
-from unicorn.query.schema import Block, Command, Count, Keyed, validate
 
 MOST_PROGRAMS = 50
 MOST_PROCESSES = 20_000

@@ -14,7 +14,8 @@ from unicorn.measure.adapter import Adapter, Outcome
 from unicorn.measure.supervisor import Supervisor
 from unicorn.query.builtin_readings import OTHER_LOAD, RERUNS, SLOWDOWN, STEAL
 from unicorn.query.space import Config
-from unicorn.query.spec import CommandSystem, Query
+from unicorn.query.spec import Query
+from unicorn.query.systems import CommandSystem
 
 DISTURBED = 1.1
 COMPANY = 0.3  # cores of other load
