@@ -10,15 +10,13 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
+from scipy import stats
 
 from unicorn.data.arrays import Floats, Indices, Mask
-from unicorn.data.tables.dates import COMPACT_DATE, read_dates
-from unicorn.data.tables.names import folded, split_unit
-from unicorn.data.tables.numbers import matches
+from unicorn.data.tables.dates import are_compact_dates, read_dates
 from unicorn.data.tables.options import count_values
-from unicorn.data.tables.sieve import Sieve
-from unicorn.data.tables.statuses import failure_named
+from unicorn.data.tables.sieve import Sieve, status_named
+from unicorn.data.tables.spellings import folded, split_unit
 from unicorn.data.tables.table import Numbers, Table, Words
 from unicorn.drafts.headers import Header
 from unicorn.errors import InputError
@@ -26,6 +24,7 @@ from unicorn.errors import InputError
 _UNIX_TIMES_S = (9e8, 4e9)  # 1998 to 2096
 _FEW_WORDS = 20
 _FIRST_ROWS = 500  # which refute most dependences
+_LEAST_BLOCK = 3  # runs, on average
 
 
 class Kind(Enum):
@@ -93,14 +92,36 @@ class Column:
 
 
 def combinations(columns: Sequence[Column], rows: int | None = None) -> int:
-    return int(joint_levels(columns, rows).max(initial=-1)) + 1
+    return int(_joint_levels(columns, rows).max(initial=-1)) + 1
 
 
-def joint_levels(columns: Sequence[Column], rows: int | None = None) -> Indices:
+def _joint_levels(columns: Sequence[Column], rows: int | None = None) -> Indices:
     joint = np.zeros(len(columns[0].values[:rows]), np.intp)
     for column in columns:
         joint = pd.factorize(joint * (len(column.uses) + 1) + column.levels[:rows] + 1)[0]
     return joint
+
+
+def run_in_blocks(time: Column, options: Sequence[Column]) -> Column | None:
+    """The first option that was run one value after another. No answer could tell its effect from that of time."""
+    order = np.argsort(time.values, kind="stable")
+    for option in options:
+        if len(option.uses) < 2 or not option.follows([time]):
+            continue
+        steps = np.diff(option.levels[order])
+        changes, by_chance = np.count_nonzero(steps), 1 - float(((option.uses / option.uses.sum()) ** 2).sum())
+        is_swept = changes < len(option.uses) and (option.repeats or (steps >= 0).all() or (steps <= 0).all())
+        if is_swept or changes < len(steps) * min(by_chance / 2, 1 / _LEAST_BLOCK):
+            return option
+    return None
+
+
+def has_trend(time: Column, options: Sequence[Column], reading: Column) -> bool:
+    """Whether the reading moves with time among the runs of one configuration."""
+    frame = pd.DataFrame({"time": time.values, "reading": reading.values, "group": _joint_levels(options)}).dropna()
+    ranks = frame.groupby("group").rank()
+    centred = ranks - ranks.groupby(frame["group"]).transform("mean")
+    return bool(len(frame) > 2 and centred.any().all() and stats.pearsonr(*centred.to_numpy().T).pvalue < 0.01)
 
 
 def read_columns(sieve: Sieve, typed: Mapping[int, str]) -> dict[int, Column]:
@@ -109,9 +130,7 @@ def read_columns(sieve: Sieve, typed: Mapping[int, str]) -> dict[int, Column]:
     stems = Counter(folded(split_unit(name)[0]) for name in table.names)
     columns = {}
     for place, name in enumerate(table.names):
-        cells = table.columns[place].type
-        is_plain = not (pa.types.is_nested(cells) or pa.types.is_binary(getattr(cells, "value_type", cells)))
-        if place in typed or (is_plain and place not in sieve.status_columns):
+        if place in typed or (table.is_plain(place) and place not in sieve.status_columns):
             stem = split_unit(name)[0] if place in table.units else name
             columns[place] = _column(table, place, typed.get(place, stem if stems[folded(stem)] == 1 else name), rows)
     return columns
@@ -123,28 +142,24 @@ def _column(table: Table, place: int, name: str, rows: Mask) -> Column:
     kind, values = _contents(table, place, header, words, numbers)
     count = count_values(table, place) if kind is Kind.WORDS else len(pd.unique(values[np.isfinite(values)]))
     has_strays = kind is Kind.NUMBERS and bool(numbers.is_word[rows].any())
-    has_digits = kind is not Kind.WORDS or bool(matches(words.texts, r"\d").all())
+    has_digits = kind is not Kind.WORDS or bool(words.matching(r"\d").all())
     return Column(place, name, header, kind, values[rows], count, numbers.is_numeric, has_strays, has_digits)
 
 
 def _contents(table: Table, place: int, header: Header, words: Words, numbers: Numbers) -> tuple[Kind, Floats]:
     codes = words.spread(np.arange(len(words.texts), dtype=float))
-    is_clock = numbers.unit == "s" and header.may_be_moment and matches(words.texts, r"^(?:0[6-9]|[12]\d):\d\d:").any()
-    is_compact = (numbers.values >= 19000101).any() and matches(words.texts, f"^{COMPACT_DATE}$").all()
-    if numbers.is_numeric and not (is_clock or is_compact):
-        is_time = (header.is_date and len(words.texts) > 2) or (
-            header.may_be_moment and _are_unix_times(numbers.values)
-        )
+    is_clock = numbers.unit == "s" and header.may_be_moment and words.matching(r"^(?:0[6-9]|[12]\d):\d\d:").any()
+    if numbers.is_numeric and not is_clock and not are_compact_dates(table, place, numbers.values):
+        is_unix_time = header.may_be_moment and _are_unix_times(numbers.values)
+        is_time = is_unix_time or (header.is_date and len(words.texts) > 2)
         return Kind.TIMES if is_time and not numbers.is_word.any() else Kind.NUMBERS, numbers.values
     try:
         if (seconds := read_dates(table, place, words)) is not None:
             return Kind.TIMES, words.spread(seconds)
     except InputError:
         return Kind.UNCLEAR_TIMES, codes
-    strays = np.unique(words.codes[numbers.is_word])
-    are_failures = len(strays) <= _FEW_WORDS and all(
-        failure_named(text) for text in words.texts.take(strays).to_pylist()
-    )
+    strays = words.tally(numbers.is_word)
+    are_failures = len(strays) <= _FEW_WORDS and all(status_named(text) not in (None, "ok") for text in strays)
     if are_failures and np.isfinite(numbers.values).any():  # as where most runs ran out of memory
         return Kind.NUMBERS, numbers.values
     return Kind.WORDS, codes

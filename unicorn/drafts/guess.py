@@ -28,9 +28,7 @@ class Guess:
     context: list[Column] = field(default_factory=list)
     events: list[Column] = field(default_factory=list)
     left_out: dict[Column, str] = field(default_factory=dict)  # with the reason
-    blocked: dict[Column, Column] = field(
-        default_factory=dict
-    )  # a time that is no context, to the option that it fixes
+    blocked: dict[Column, Column] = field(default_factory=dict)  # times, each with the option that it gives away
     doubtful: list[Column] = field(default_factory=list)  # between option and event
     rivals: list[Column] = field(default_factory=list)  # of the objective
 

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from functools import cached_property
 
-from unicorn.data.tables.names import split_unit
+from unicorn.data.tables.spellings import split_unit
 from unicorn.errors import InputError
 from unicorn.query.questions import Direction
 from unicorn.query.units import check_unit, dimension_of
@@ -20,7 +19,7 @@ _RUN = re.compile(
 _ID = re.compile(r"(?:.* )?(?:id|uuid|guid|pid|seed)|seed .*|random state|unnamed.*|index level.*|")
 _REMARK = re.compile(r"(?:.* )?(?:notes?|comments?|remarks?|description|message|msg|detail|log file|stdout|stderr)")
 _LABEL = re.compile(r"(?:.* )?(?:name|label|tag|config|configuration|variant|case|scenario|command|cmd|key|setup)")
-_PLACE = re.compile(
+_PLACE = re.compile(  # where, by whom or from which sources a run was made
     r"(?:.* )?(?:host|hostname|pod|rack|site|region|zone|datacenter|commit|sha|revision|rev|git hash|tester|author"
     r"|weekday)(?: (?:name|id|hash|sha|no))?|(?:device|board|gpu|instance|vm) id"
 )
@@ -66,6 +65,7 @@ _WHOLE = re.compile(r"total|overall|e2e|response|request|val|valid|validation|te
 _RESULTS = (_TIME, _SPEED, _QUALITY, _LOSS, _OUTCOME)
 
 _SIGN = re.compile(r"(.*[^\s+/-])\s*([+-])")
+_SIGNS: dict[str, Direction] = {"+": "maximize", "-": "minimize"}  # as in the MOOT tables: `Latency-`, `Throughput+`
 _BETTER = re.compile(r"(?i)(?:(high|more|bigg|larg)|low|less|small)\w* is better|(↑)|↓")
 _PER_TIME = re.compile(
     r"(?i)(?:/|per[ _-]?)(?:s|secs?|second|min|minute|h|hour)(?![a-z])|(?:[kmg]i?b|req|op|tok|[a-z]{2}s)_(?:s|sec)$"
@@ -75,49 +75,34 @@ _UNIT_ALONE = re.compile(r"(?i)[nuµm]s|\w*sec(?:ond)?s|minutes|hours|[kmgt]bps|
 _UNIT_LABEL = re.compile(r"[^\W\d_]{1,3}|[^\W\d_]+/[^\W\d_]+|°[CF]")
 
 
-@dataclass(frozen=True)
 class Header:
-    text: str
-    known_unit: str = ""  # that the cells or the file state
+    def __init__(self, text: str, known_unit: str = "") -> None:
+        """`known_unit` is what the cells or the file state."""
+        self.text, signed = text, _SIGN.fullmatch(text)
+        self.sign = _SIGNS[signed[2]] if signed else None
+        name = signed[1] if signed else text
+        self.unit = _unit_in(name) if not known_unit else known_unit if _is_unit(known_unit) else ""
+        words, unit = _words(_BETTER.sub("", name)), _words(self.unit)
+        self.words = words[: -len(unit)] if unit and words[-len(unit) :] == unit and words != unit else words
+        # What it is a statistic of: `latency` for both `latency_p99` and `mean latency`.
+        self.subject = tuple(word for word in self.words if not (_is_statistic(word) or word.isdigit() or word == "of"))
 
-    @cached_property
-    def sign(self) -> Direction | None:
-        """As in the MOOT tables: `Latency-` and `Throughput+`."""
-        found = _SIGN.fullmatch(self.text)
-        return None if found is None else "maximize" if found[2] == "+" else "minimize"
-
-    @cached_property
-    def _unsigned(self) -> str:
-        return self.text[:-1].rstrip() if self.sign else self.text
-
-    @cached_property
-    def unit(self) -> str:
-        if self.known_unit:
-            return self.known_unit if _is_unit(self.known_unit) else ""
-        name = self._unsigned
-        if found := _PER_ITEM.search(name):
-            return found[1].lower()
-        stem, label = split_unit(re.sub(r"(?<=[a-z])(?=(?:Ms|Ns|Us|Sec|Seconds|[KMG]i?B|Bytes)$)", "_", name))
-        if not label:
-            last = re.split(r"[\s_]", name)[-1]
-            return last if dimension_of(last) and ("/" in last or _UNIT_ALONE.fullmatch(name)) else ""
-        if dimension_of(label) is None:
-            return label if _UNIT_LABEL.fullmatch(label) and not _is_statistic(label) and _is_unit(label) else ""
-        if dimension_of(label) == "time" and not any(map(_TIME.fullmatch, _words(stem))):
-            # `ops_s` is a rate, `sales_us` a country's, and `(min)` may be a minimum.
-            return "" if _PER_TIME.search(name) or label.lower() in ("us", "m", "d", "h", "min") else label
-        return "" if label.lower() in ("ratio", "fraction", "b", "m", "d", "min") else label
-
-    @cached_property
-    def words(self) -> tuple[str, ...]:
-        """Without a unit."""
-        words, unit = _words(_BETTER.sub("", self._unsigned)), _words(self.unit)
-        return words[: -len(unit)] if unit and words[-len(unit) :] == unit and words != unit else words
-
-    @cached_property
-    def subject(self) -> tuple[str, ...]:
-        """What it is a statistic of: `latency` for both `latency_p99` and `mean latency`."""
-        return tuple(word for word in self.words if not (_is_statistic(word) or word.isdigit() or word == "of"))
+        self.is_id = self._is(_ID) and not self.unit
+        self.may_number_runs = self._is(_RUN) and not self.unit  # a `job` may be 1, 2 or 3, but also sort or grep
+        self.is_remark = self._is(_REMARK)
+        self.is_label = self._is(_LABEL)
+        self.is_place = self._is(_PLACE) and not {"per", "num", "n", "use"} & set(self.words)
+        self.may_be_place = self._is(_PLACE_OR_CHOICE)  # a `server` may be web-1 or web-2, but also nginx or Apache
+        self.is_surrounding = self._is(_SURROUNDING) and dimension_of(self.unit) not in ("time", "size")
+        self.may_be_moment = self._is(_MOMENT)
+        # Whatever its numbers count, such as a spreadsheet's days.
+        self.is_date = not self.unit and self.words[-1:] in (("date",), ("datetime",), ("timestamp",))
+        self.is_spread = self._has(_SPREAD)
+        self.is_statistic = any(map(_is_statistic, self.words))
+        # One that nobody would judge by, given a mean or a percentile of the same subject.
+        self.is_side_statistic = self._has(_SPREAD, _ERROR, _BOUND)
+        self.is_fault_count = self._has(_FAULT)
+        self._is_rate = (dimension_of(self.unit) or "").endswith("/time") or bool(_PER_TIME.search(name))
 
     def _is(self, kind: re.Pattern[str]) -> bool:
         return bool(kind.fullmatch(" ".join(self.words)))
@@ -126,75 +111,11 @@ class Header:
         return any(kind.fullmatch(word) for kind in kinds for word in self.words)
 
     @property
-    def is_id(self) -> bool:
-        return self._is(_ID) and not self.unit
-
-    @property
-    def may_number_runs(self) -> bool:
-        """A `job` may be 1, 2 or 3, but also sort or grep."""
-        return self._is(_RUN) and not self.unit
-
-    @property
-    def is_remark(self) -> bool:
-        return self._is(_REMARK)
-
-    @property
-    def is_label(self) -> bool:
-        return self._is(_LABEL)
-
-    @property
-    def is_place(self) -> bool:
-        """Where, by whom or from which sources a run was made."""
-        return self._is(_PLACE) and not {"per", "num", "n", "use"} & set(self.words)
-
-    @property
-    def may_be_place(self) -> bool:
-        """A `server` may be web-1 or web-2, but also nginx or Apache."""
-        return self._is(_PLACE_OR_CHOICE)
-
-    @property
-    def is_surrounding(self) -> bool:
-        return self._is(_SURROUNDING) and dimension_of(self.unit) not in ("time", "size")
-
-    @property
-    def may_be_moment(self) -> bool:
-        return self._is(_MOMENT)
-
-    @property
-    def is_date(self) -> bool:
-        """Whatever its numbers count, such as a spreadsheet's days."""
-        return not self.unit and self.words[-1:] in (("date",), ("datetime",), ("timestamp",))
-
-    @property
-    def is_spread(self) -> bool:
-        return self._has(_SPREAD)
-
-    def _ends_with(self, kind: re.Pattern[str]) -> bool:
-        return bool(self.words and kind.fullmatch(self.words[-1]))
-
-    @property
-    def is_statistic(self) -> bool:
-        return any(map(_is_statistic, self.words))
-
-    @property
-    def is_side_statistic(self) -> bool:
-        """One that nobody would judge by, given a mean or a percentile of the same subject."""
-        return self._has(_SPREAD, _ERROR, _BOUND)
-
-    @property
-    def is_fault_count(self) -> bool:
-        return self._has(_FAULT)
-
-    @property
     def centrality(self) -> int:
         """Among statistics of one subject: the reading itself or its mean, then a median, then a percentile."""
         if self._has(_PERCENTILE) or self.is_side_statistic:
             return 0
         return 1 if {"median", "med"} & set(self.words) else 2
-
-    @cached_property
-    def _is_rate(self) -> bool:
-        return (dimension_of(self.unit) or "").endswith("/time") or bool(_PER_TIME.search(self._unsigned))
 
     @property
     def setting_odds(self) -> float:
@@ -214,7 +135,7 @@ class Header:
     def prominence(self) -> int:
         """How much it is named like what a benchmark is run for, from 0 to 5."""
         if self.is_fault_count:
-            return 4 * bool(self._has(_WHOLE) and self._ends_with(_ERROR))  # a model's `test_error`
+            return 4 * bool(self._has(_WHOLE) and _ERROR.fullmatch(self.words[-1]))  # a model's `test_error`
         if not (self._has(*_RESULTS) or self._is_rate or (self.is_statistic and not self.subject)):
             is_time = dimension_of(self.unit) == "time"
             return 2 if is_time and not self._has(_PART) else int(is_time or self._has(_COST))
@@ -244,6 +165,21 @@ class Header:
         if self._has(_TIME, _COST, _PERCENTILE) or kind == "size" or {"cycles", "instructions"} & set(self.words):
             return "minimize"
         return "maximize" if self._has(_GAIN) else None
+
+
+def _unit_in(name: str) -> str:
+    if found := _PER_ITEM.search(name):
+        return found[1].lower()
+    stem, label = split_unit(re.sub(r"(?<=[a-z])(?=(?:Ms|Ns|Us|Sec|Seconds|[KMG]i?B|Bytes)$)", "_", name))
+    if not label:
+        last = re.split(r"[\s_]", name)[-1]
+        return last if dimension_of(last) and ("/" in last or _UNIT_ALONE.fullmatch(name)) else ""
+    if dimension_of(label) is None:
+        return label if _UNIT_LABEL.fullmatch(label) and not _is_statistic(label) and _is_unit(label) else ""
+    if dimension_of(label) == "time" and not any(map(_TIME.fullmatch, _words(stem))):
+        # `ops_s` is a rate, `sales_us` a country's, and `(min)` may be a minimum.
+        return "" if _PER_TIME.search(name) or label.lower() in ("us", "m", "d", "h", "min") else label
+    return "" if label.lower() in ("ratio", "fraction", "b", "m", "d", "min") else label
 
 
 def _words(name: str) -> tuple[str, ...]:

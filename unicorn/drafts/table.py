@@ -14,8 +14,7 @@ from unicorn.data.tables.reading import read_table
 from unicorn.data.tables.sieve import Sieve
 from unicorn.data.tables.table import Roles, Table
 from unicorn.drafts import writing
-from unicorn.drafts.blocks import has_trend, run_in_blocks
-from unicorn.drafts.columns import Column, Kind, read_columns
+from unicorn.drafts.columns import Column, Kind, has_trend, read_columns, run_in_blocks
 from unicorn.drafts.command import Wishes
 from unicorn.drafts.guess import Guess, guess_roles
 from unicorn.errors import InputError

@@ -1,154 +1,29 @@
-"""What holds for every tool's format, and then what is particular to each.
+"""What is particular to each tool's format."""
 
-The samples are real output, without what named the machine: hyperfine 1.20, Google Benchmark 1.7, pytest-benchmark
-5.3, Go 1.19, k6 1.2 and Optuna. JMH's are made up, after its JSONResultFormat and XSVResultFormat.
-"""
-
-import gzip
 import json
 import math
-import random
 import textwrap
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pytest
 from comparison.writing import outcome, runs
+from data.tables.samples import FOLDER, contents, drafted, saved
 from scipy import stats
 
 import unicorn
 from unicorn.data.sources import _of_table
 from unicorn.data.tables import limits
-from unicorn.data.tables.formats.registry import FORMATS
 from unicorn.data.tables.reading import read_table
-from unicorn.data.tables.runs import read_runs
-from unicorn.drafts.command import Wishes
-from unicorn.drafts.table import draft_table
 from unicorn.query.loader import parse_query
-
-FOLDER = Path(__file__).with_name("formats")
-
-
-class Sample(NamedTuple):
-    tool: str
-    rows: int
-    objective: str
-    unit: str
-    first: float  # the objective in the first row
-    options: set
-
-
-GO_OPTIONS = {"benchmark", "procs", "n", "arg0"}
-JMH_OPTIONS = {"benchmark", "mode", "threads", "size"}
-OPTUNA_OPTIONS = {f"params_{name}" for name in ("batch", "codec", "colour", "level", "long", "window")}
-SAMPLES = {
-    "hyperfine-reference.json": Sample("hyperfine", 15, "wall_time", "s", 0.031088, {"command", "n"}),
-    "hyperfine.csv": Sample("hyperfine", 2, "wall_time", "s", 0.013222, {"n"}),
-    "google-benchmark-iterations.json": Sample(
-        "Google Benchmark", 12, "wall_time", "s", 276.52e-9, {"benchmark", "threads", "arg0", "iterations"}
-    ),
-    "pytest-benchmark-saved.json": Sample(
-        "pytest-benchmark", 5, "wall_time", "s", 9.0466e-06, {"benchmark", "n", "order"}
-    ),
-    "jmh.json": Sample("JMH", 30, "score", "ns/op", 29.9656, JMH_OPTIONS),
-    "jmh.csv": Sample("JMH", 6, "score", "ns/op", 30.0459, JMH_OPTIONS),
-    "go.txt": Sample("go test", 10, "ns/op", "ns/op", 148.5, GO_OPTIONS),
-    "go.json": Sample("go test", 10, "ns/op", "ns/op", 99.53, GO_OPTIONS),
-    "k6-export.json": Sample("k6", 1, "http_req_duration.avg", "ms", 4.0179, set()),
-    "k6-handle-summary.json": Sample("k6", 1, "http_req_duration.avg", "ms", 4.0179, set()),
-    "optuna.csv": Sample("Optuna", 20, "values_latency", "", 19.13, OPTUNA_OPTIONS),
-}
-each_sample = pytest.mark.parametrize("name", SAMPLES)
 
 
 def column(table, name):
     return table.columns[table.require(name)].to_pylist()
 
 
-def contents(table):
-    return table.names, str([cells.to_pylist() for cells in table.columns]), table.roles
-
-
-def saved(path, content):
-    path.write_text(content if isinstance(content, str) else json.dumps(content))
-    return path
-
-
 def compared(folder, first, second, **keywords):
     return unicorn.compare(saved(folder / "a", first), saved(folder / "b", second), **keywords)
-
-
-def drafted(path):
-    return parse_query(draft_table(path, str(path), Wishes()), path.with_name("query.yaml"))
-
-
-def test_every_format_has_a_sample():
-    assert {sample.tool for sample in SAMPLES.values()} == {own.tool for own in FORMATS}
-
-
-@each_sample
-def test_a_file_gives_its_options_objective_and_unit(name):
-    table, sample = read_table(FOLDER / name), SAMPLES[name]
-    numbers = table.numbers(table.require(sample.objective))
-    assert (len(table), set(table.roles.options)) == (sample.rows, sample.options)
-    assert next(iter(table.roles.objectives.items())) == (sample.objective, "minimize")
-    assert (numbers.values[0], numbers.unit) == (pytest.approx(sample.first, rel=1e-3), sample.unit)
-    assert len(table.roles.benchmarks) in (0, len(table))
-    assert all(table.find(own) is not None for own in (*table.roles.gated, *table.roles.units, *table.roles.spreads))
-
-
-@each_sample
-def test_a_file_is_known_by_its_content_however_it_was_saved(tmp_path, name):
-    text, clean = (FOLDER / name).read_text(), contents(read_table(FOLDER / name))
-    for other, content in {
-        "results": text.encode(),
-        "powershell.txt": text.replace("\n", "\r\n").encode("utf-16"),
-        "marked.out": text.encode("utf-8-sig"),
-        f"{name}.gz": gzip.compress(text.encode()),
-    }.items():
-        (tmp_path / other).write_bytes(content)
-        assert contents(read_table(tmp_path / other)) == clean
-
-
-@pytest.mark.parametrize("name", [name for name, sample in SAMPLES.items() if sample.tool != "Optuna"])
-def test_joined_files_are_more_runs_of_the_same_benchmarks(tmp_path, name):
-    once, twice = (
-        read_table(FOLDER / name),
-        read_table(saved(tmp_path / name, ((FOLDER / name).read_text() + "\n") * 2)),
-    )
-    assert twice.roles.benchmarks == once.roles.benchmarks * 2
-
-
-@each_sample
-def test_a_file_passes_against_itself(name):
-    named = {"minimize": ["values_latency"]} if SAMPLES[name].tool == "Optuna" else {}
-    assert outcome(unicorn.compare(FOLDER / name, FOLDER / name, **named)) == "passed"
-
-
-@pytest.mark.parametrize("name", [name for name, sample in SAMPLES.items() if sample.options])
-def test_the_drafted_query_reads_the_file_and_no_error_column(name):
-    query = drafted(FOLDER / name)
-    dataset, _ = read_runs(FOLDER / name, query)
-    assert next(iter(query.objectives)) == SAMPLES[name].objective
-    assert set(query.space.options) <= SAMPLES[name].options
-    assert not {"stddev", "Score Error (99.9%)", "time", "MB/s", "number", "duration"} & set(dataset.readings)
-    assert len(dataset) == SAMPLES[name].rows or SAMPLES[name].tool in ("Optuna", "hyperfine")
-
-
-@each_sample
-def test_a_damaged_file_is_read_or_refused_with_a_message(tmp_path, name):
-    text, rng, refused = (FOLDER / name).read_text(), random.Random(0), 0
-    for _ in range(15):
-        start = rng.randrange(len(text))
-        damaged = text[:start] + rng.choice(["", "x", "-", '"', "0", "\n"]) + text[start + rng.choice([1, 9, 10**6]) :]
-        try:
-            assert len(read_table(saved(tmp_path / name, damaged)))
-        except unicorn.InputError as error:
-            refused += 1
-            assert name in str(error)
-    assert refused < 15
 
 
 def jmh(name, forks, mode="avgt", unit="ns/op", secondary=None):

@@ -3,8 +3,8 @@
 import random
 
 from unicorn.data.tables import limits
+from unicorn.data.tables.files import TableFile
 from unicorn.data.tables.reading import read_table
-from unicorn.data.tables.text import open_text
 
 
 def test_valid_utf_8_is_never_taken_for_another_encoding(tmp_path):
@@ -12,7 +12,7 @@ def test_valid_utf_8_is_never_taken_for_another_encoding(tmp_path):
     for _ in range(300):
         text = rng.choice(["", "x,y\n1,"]) + "".join(rng.choices("a,1 \nµéÑ€→✅ж日§±\xa0", k=rng.randrange(1, 12)))
         path.write_bytes(text.encode())
-        with open_text(path) as stream:
+        with TableFile(path).open_text() as stream:
             assert stream.read() == text
 
 
@@ -26,5 +26,5 @@ def test_a_long_line_is_not_cut_within_a_character(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "LONGEST_LINE", 50)
     for start in ("", "a", "ab"):
         (tmp_path / "runs.json").write_text(text := start + "€" * 100, encoding="utf-8")
-        with open_text(tmp_path / "runs.json") as stream:
+        with TableFile(tmp_path / "runs.json").open_text() as stream:
             assert stream.read() == text

@@ -147,7 +147,7 @@ def test_a_number_in_brackets_is_negative(read, content):
 def test_sizes_past_the_limits_are_refused_before_the_cells_are_read(tmp_path):
     (tmp_path / "bomb.csv.gz").write_bytes(gzip.compress(b"0\n" * 500_000) * 3000)
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(limits.MOST_BYTES + 1)
+        file.truncate(limits.BYTES.most_bytes + 1)
     pq.write_table(pa.table({"a": pa.nulls(limits.MOST_ROWS + 1, pa.int8())}), tmp_path / "tall.parquet")
     for name, words in [("bomb.csv.gz", "200 times"), ("huge.csv", "0 bytes"), ("tall.parquet", "5,000,000 rows")]:
         with pytest.raises(InputError, match=words):

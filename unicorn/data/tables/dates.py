@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,21 +14,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from unicorn.data.arrays import Floats
-from unicorn.data.tables.numbers import matches
-from unicorn.data.tables.table import Table, Words, are_blanks
+from unicorn.data.tables.spellings import matches
+from unicorn.data.tables.table import Table, Words
 from unicorn.errors import InputError
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?"
 _FIELDS = r"(\d{4}|\d\d?)([-/.]) ?(\d\d?)[-/.] ?(\d{4}|\d\d?)(?:$|(?:T|,? +|_)(\d.*))"
-COMPACT_DATE = r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:[-T_ ]?(\d\d)(\d\d)(\d\d)?Z?)?"
+_COMPACT = r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:[-T_ ]?(\d\d)(\d\d)(\d\d)?Z?)?"
 _STARTS = (
     _FIELDS,
     rf"\d\d?(?:st|nd|rd|th)?[-/. ]*{_MONTH}(?:$|[-/, ]*\d)|{_MONTH}(?: +|[-/]\d)\d|\d{{4}}[-/ ]{_MONTH}",
     r"\d\d?\.?[- ][a-zà-ÿ]{3,9}\.?[- ](?:19|20)\d\d",  # with a month's name in another language
     r"(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])$|\d\d?/(?:19|20)\d\d$",  # a month
-    rf"{COMPACT_DATE}$|\d{{4}}年",
+    rf"{_COMPACT}$|\d{{4}}年",
     rf"{_CLOCK}(?: ?[ap]m)?$",
 )
 _DATE = rf"(?i)^{_WEEKDAY}(?:{'|'.join(_STARTS)})"
@@ -44,32 +44,34 @@ _CENTURY_FROM = 69  # as strptime reads a year of two digits
 _LEAST_SORTED = 5  # different dates, for their order to mean anything
 _MOST_MAJOR_VERSIONS = 5
 _SAMPLED_ROWS = 500
+_REMEDY = "Write dates as 2024-01-31, or 2024-01-31T12:00."
 
 
 def read_dates(table: Table, column: int, words: Words) -> Floats | None:
     """One number a text, and NaN for a sign such as NA. None for a column of something else."""
     if _DATE_NAME.search(table.names[column]):  # 9/30 may be a ratio elsewhere. A leap year has every day.
         words = replace(words, texts=pc.replace_substring_regex(words.texts, r"^(\d\d?/\d\d?)( |$)", r"\1/2000\2"))
-    uses, is_blank = words.uses(), are_blanks(words.texts)
-    is_date = matches(words.texts, _DATE)
+    uses, is_blank = words.uses(), words.is_blank
+    is_date = words.matching(_DATE)
     if 2 * uses[is_date].sum() <= uses[~is_blank].sum() or _are_versions(table.names[column], words.texts):
         return None
-    texts = [text if date else "" for text, date in zip(words.texts.to_pylist(), is_date.tolist(), strict=True)]
+    texts = [text if date else "" for text, date in zip(words, is_date.tolist(), strict=True)]
     readings = _readings(texts, words.texts.filter(is_date))
     fewest = min(np.isnan(seconds).sum() for seconds in readings.values())
     readings = {order: seconds for order, seconds in readings.items() if np.isnan(seconds).sum() == fewest}
-
-    def describe(text: int) -> str:
-        return table.describe(column, int((words.codes == text).argmax()))
-
     if (unread := np.isnan(next(iter(readings.values()))) & ~is_blank).any():
         if unread[is_date].mean() > 0.5 and matches(words.texts.filter(is_date), r"^\d\d?([-/]\d\d?){2}$").all():
             return None  # such as the split 70/20/10
         raise InputError(
-            f"{describe(int(unread.argmax()))}, which is not a date like the column's others. "
-            "Write dates as 2024-01-31, or 2024-01-31T12:00."
+            f"{table.describe(column, words.first_row(unread))}, which is not a date like the column's others. "
+            + _REMEDY
         )
-    return _likeliest(readings, words, describe)
+    return _likeliest(readings, words, table, column)
+
+
+def are_compact_dates(table: Table, column: int, numbers: Floats) -> bool:
+    """As a number, 20240131 would lie 70 days before 20240201."""
+    return bool((numbers >= 19000101).any() and table.words(column).matching(f"^{_COMPACT}$").all())
 
 
 def is_in_time_order(table: Table) -> bool:
@@ -88,7 +90,7 @@ def is_in_time_order(table: Table) -> bool:
         except InputError:  # nobody asked for this column
             continue
         # A time without a date may be a duration, by which the rows were sorted.
-        is_dated = is_stamp or (seconds is not None and not matches(words.texts, rf"^{_CLOCK}$").any())
+        is_dated = is_stamp or (seconds is not None and not words.matching(rf"^{_CLOCK}$").any())
         if is_dated and 2 * len(np.unique(times[np.isfinite(times)])) > len(rows) and _rises(times):
             return True
     return False
@@ -130,7 +132,7 @@ def _with_colons(time: str) -> str:
 
 
 def _for_pandas(text: str) -> str:
-    if found := re.fullmatch(COMPACT_DATE, text):
+    if found := re.fullmatch(_COMPACT, text):
         return "{}-{}-{} {}:{}:{}".format(*found.groups("00"))
     if re.fullmatch(rf"(?i){_CLOCK}(?: ?[ap]m)?", text):
         return f"1970-01-01 {text}"
@@ -161,7 +163,7 @@ def _seconds(texts: Sequence[str], spelling: str) -> Floats:
     return np.array((times - pd.Timestamp("1970-01-01", tz="UTC")).dt.total_seconds(), float)
 
 
-def _likeliest(readings: dict[str, Floats], words: Words, describe: Callable[[int], str]) -> Floats:
+def _likeliest(readings: dict[str, Floats], words: Words, table: Table, column: int) -> Floats:
     """Of the orders that make every text a date."""
     spans = {order: float(np.nanmax(seconds) - np.nanmin(seconds)) for order, seconds in readings.items()}
     year_last = min((span for order, span in spans.items() if order != "ymd"), default=math.inf)
@@ -174,8 +176,8 @@ def _likeliest(readings: dict[str, Floats], words: Words, describe: Callable[[in
     if len(ordered) == 1 and len(words.texts) >= _LEAST_SORTED:
         return ordered[0]
     raise InputError(
-        f"{describe(int(differs.argmax()))}, and nothing in the column shows whether the day or the month comes first. "
-        "Write dates as 2024-01-31, or 2024-01-31T12:00."
+        f"{table.describe(column, words.first_row(differs))}, and nothing in the column shows whether the day or the "
+        f"month comes first. {_REMEDY}"
     )
 
 

@@ -1,4 +1,4 @@
-"""Many cells as quantities at once, and the decimal mark that they show."""
+"""A column's texts as numbers: their quantities, the decimal mark that they show, and one unit for all."""
 
 from __future__ import annotations
 
@@ -10,16 +10,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from unicorn.data.arrays import Floats, Indices, Mask
+from unicorn.data.arrays import Floats, Indices
+from unicorn.data.tables.spellings import matches
 from unicorn.query.quantities import NUMBER, Mark, grouping_pattern, number_pattern, read_quantity
-from unicorn.query.units import Quantity, units_like
+from unicorn.query.units import Quantity, dimension_of, scaled, units_like
 
 OTHER_MARK: dict[Mark, Mark] = {".": ",", ",": "."}
-_SAMPLED_CELLS = 1000
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _UNIT = r"[A-Za-zµμ%/]"  # a class of all letters would take longer to compile than to match
 _DURATION = rf"^(?:[0-9.,]+ ?(?:{'|'.join(units_like('s'))}) ?){{2,4}}$|^[0-9]+:[0-9:.,]+$"  # 1m30s, 0:01:30
 _CURRENCIES = ("$", "€", "£")
+_NEAR = 10  # a bare number within this factor of the others shares their unit
 
 
 class Quantities(NamedTuple):
@@ -28,11 +29,6 @@ class Quantities(NamedTuple):
     numbers: Floats  # NaN for a text that is no quantity
     codes: Indices  # places in `units`
     units: list[str]  # the first is empty, for a bare number
-
-
-def matches(texts: pa.Array | pa.ChunkedArray, pattern: str) -> Mask:
-    found: Mask = pc.match_substring_regex(texts, pattern).fill_null(False).to_numpy(zero_copy_only=False)
-    return found
 
 
 def read_quantities(texts: pa.Array, mark: Mark) -> Quantities:
@@ -69,20 +65,22 @@ def _one_of(rest: str) -> Quantity:
     return read_quantity(f"1 {rest}") or Quantity(math.nan)
 
 
-def decimal_mark(columns: Iterable[pa.ChunkedArray], likelier: Mark, *, by_size: bool) -> Mark | None:
-    """The mark that most columns prove by a number such as 0,5. None where none does: 1,234 proves nothing.
+def decimal_marks(columns: Iterable[pa.ChunkedArray], delimiter: str) -> tuple[tuple[Mark, ...], bool]:
+    """The marks that a file may use, the likelier first, and whether its columns show one.
 
-    With `by_size`, a column in which one mark evidently parts thousands also speaks for the other.
+    A number such as 0,5 proves a mark, and 1,234 does not. Without a proof, and unless commas part the cells, a column
+    in which one mark evidently parts thousands speaks for the other.
     """
-    proofs: dict[Mark, int] = {likelier: 0, ".": 0, ",": 0}
-    signs = dict(proofs)
-    for column in (column for column in columns if pa.types.is_string(column.type)):
-        texts = pc.utf8_trim_whitespace(column.slice(0, _SAMPLED_CELLS).combine_chunks())
-        for mark in proofs:
-            proofs[mark] += proves(texts, mark)
-            signs[mark] += by_size and thousands_signs(texts, OTHER_MARK[mark]) > 1
-    votes = proofs if any(proofs.values()) else signs
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+    likelier: Mark = "," if delimiter == ";" else "."
+    texts, marks = (
+        [pc.utf8_trim_whitespace(cells.combine_chunks()) for cells in columns],
+        (likelier, OTHER_MARK[likelier]),
+    )
+    votes = {mark: sum(proves(own, mark) for own in texts) for mark in marks}
+    if not any(votes.values()) and delimiter != ",":
+        votes = {mark: sum(thousands_signs(own, OTHER_MARK[mark]) > 1 for own in texts) for mark in marks}
+    mark, is_known = max(votes, key=votes.__getitem__), any(votes.values())
+    return (".",) if is_known and mark == "." else (mark, OTHER_MARK[mark]), is_known
 
 
 def proves(texts: pa.Array, mark: Mark) -> bool:
@@ -109,3 +107,56 @@ def thousands_signs(texts: pa.Array, mark: Mark) -> int:
     hundreds = {whole for whole in wholes if whole >= 100}
     are_limits = len(hundreds) < 3 and all(whole % 10 == 0 or whole == 999 for whole in hundreds)  # such as timeouts
     return 0 if are_limits else len(hundreds)
+
+
+class ColumnUnits(NamedTuple):
+    stated: str = ""  # by the header or the format, for bare numbers
+    hinted: str = ""  # by a name such as latency_ms; it counts only where the cells bear it out
+    wanted: str = ""  # by the query
+
+
+def in_one_unit(quantities: Quantities, uses: Indices, known: ColumnUnits) -> tuple[Floats, str]:
+    """The numbers and their unit: the wanted one, else the header's, else the commonest. `uses` counts rows.
+
+    NaN for what does not convert, and where it is open which unit a bare number has.
+    """
+    numbers, codes, units = quantities
+    rows = np.bincount(codes, uses * np.isfinite(numbers), len(units))
+    written = [unit for fewer, unit in sorted(zip((-rows).tolist(), units, strict=True)) if unit and fewer]
+    proper = [unit for unit in written if dimension_of(unit) != "count"]  # the k of 12k is only a factor
+    commonest = proper[0] if proper else ""
+    if not dimension_of(commonest) and rows[units.index(commonest)] < rows[0]:  # 12 and 13 with a mistyped 1O
+        commonest = ""
+    is_hinted = commonest and dimension_of(known.hinted) and scaled(Quantity(1, commonest), known.hinted) is not None
+    bare = known.stated or known.wanted or (known.hinted if is_hinted else "")
+    unit = known.wanted or bare or commonest
+    factors = np.array([_factor(own or bare, unit) if rows[code] else 1 for code, own in enumerate(units)], float)
+    values = converted(numbers, factors[codes])
+    if unit and not bare:
+        is_bare, is_marked = (codes == 0) & (values > 0), (codes > 0) & np.isfinite(values)
+        if is_bare.any() and is_marked.any() and not _share_unit(values[is_bare], values[is_marked], unit, written):
+            values[is_bare if uses[is_bare].sum() <= uses[is_marked].sum() else is_marked] = math.nan
+    return values, unit
+
+
+def converted(numbers: Floats, factors: Floats | float) -> Floats:
+    """Rounded, so that 1.1 s is the very same number as 1100 ms."""
+    with np.errstate(over="ignore"):
+        values: Floats = numbers * factors
+    values[~np.isfinite(values)] = math.nan
+    changed = np.flatnonzero(np.isfinite(values) & (values != numbers))
+    values[changed] = [float(f"{value:.15g}") for value in values[changed].tolist()]
+    return values
+
+
+def _factor(own: str, unit: str) -> float:
+    factor = scaled(Quantity(1, own), unit)
+    return math.nan if factor is None else factor
+
+
+def _share_unit(bare: Floats, marked: Floats, unit: str, written: list[str]) -> bool:
+    """Not 415 and 972 beside 1.4 s, nor 0.35 beside 40%."""
+    if any(scaled(Quantity(1, own), unit) not in (None, 1) for own in written):
+        return False
+    is_fraction = dimension_of(unit) == "share" and bare.max() <= 1
+    return not is_fraction and bool(marked.min() / _NEAR <= np.median(bare) <= marked.max() * _NEAR)

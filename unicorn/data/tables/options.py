@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
 from unicorn.data.arrays import Floats, Mask
 from unicorn.data.axes import ChoiceAxis
-from unicorn.data.tables.numbers import matches
 from unicorn.data.tables.spellings import about_spellings, mixes_truths, plain, truth_of, usual_spellings
 from unicorn.data.tables.table import Table, Words
 from unicorn.errors import InputError
@@ -40,15 +40,10 @@ def infer_option(
     if not is_listed and not numbers.is_word[rows].any():
         return _range(name, distinct, distinct[counts == counts.max()]), []
     words = table.words(column)
-    cells = zip(words.texts.to_pylist(), words.uses(rows).tolist(), strict=True)
-    uses = Counter({text: used for text, used in cells if used})
-    meanings = dict(zip(words.texts.to_pylist(), _meanings(table, column, words)[0], strict=True))
+    uses, meanings = words.tally(rows), _meanings(table, column, words)[0]
     usual = {} if table.roles else _usual(uses, meanings)  # a tool spells a value in one way
-    tally, spellings, with_units = (
-        Counter[Value](),
-        dict[Value, str](),
-        set(words.texts.filter(matches(words.texts, _HAS_UNIT)).to_pylist()),
-    )
+    with_units = set(compress(words, words.matching(_HAS_UNIT)))
+    tally, spellings = Counter[Value](), dict[Value, str]()
     are_truths = mixes_truths(usual)
     for text, used in uses.most_common():
         value = bool(truth_of(text)) if are_truths else meanings[usual.get(text, text)]
@@ -66,7 +61,7 @@ def infer_option(
         spellings = {bool(truth_of(text)): text for text in usual.values()}
     values = tuple(sorted(tally, key=lambda value: (isinstance(value, str), value)))
     option = Choice(name, values, max(values, key=tally.__getitem__), spellings=spellings)
-    return option, [*_doubts(option, meanings, with_units), *about_spellings(name, usual)]
+    return option, [*_notes(option, meanings, with_units), *about_spellings(name, usual)]
 
 
 def _usual(uses: Mapping[str, int], meanings: Mapping[str, Value]) -> dict[str, str]:
@@ -74,7 +69,7 @@ def _usual(uses: Mapping[str, int], meanings: Mapping[str, Value]) -> dict[str, 
     return usual_spellings({t: used for t, used in uses.items() if are_truths or isinstance(meanings[t], str | bool)})
 
 
-def _doubts(option: Choice, meanings: Mapping[str, Value], with_units: set[str]) -> Iterator[str]:
+def _notes(option: Choice, meanings: Mapping[str, Value], with_units: set[str]) -> Iterator[str]:
     name, words = quoted(option.name), [value for value in option.values if isinstance(value, str)]
     if words and len(option.values) > 2 * len(words):
         yield (
@@ -83,11 +78,8 @@ def _doubts(option: Choice, meanings: Mapping[str, Value], with_units: set[str])
         )
     spellings: dict[Value, str] = {}
     for text, meaning in meanings.items():
-        if (
-            isinstance(meaning, float)
-            and text not in with_units
-            and (other := spellings.setdefault(meaning, text)) != text
-        ):
+        is_bare = isinstance(meaning, float) and text not in with_units
+        if is_bare and (other := spellings.setdefault(meaning, text)) != text:
             yield f"{other} and {text} count as one value of {name}. To keep them apart, list them in quotes."
             return
 
@@ -112,7 +104,7 @@ def option_codes(option: Option, table: Table, column: int) -> Floats:
     if isinstance(option, Range):
         return _within(option, table.numbers(column).values)
     words, axis = table.words(column), ChoiceAxis(option)
-    texts, (meanings, unit) = words.texts.to_pylist(), _meanings(table, column, words)
+    meanings, unit = _meanings(table, column, words)
     spelled = {option.spell(value): value for value in option.values}
     # A cell finds a value however either is typed, unless two values would then be one.
     alike = _by_key(option, [_likeness(value, unit) for value in option.values])
@@ -122,9 +114,9 @@ def option_codes(option: Option, table: Table, column: int) -> Floats:
     as_true = _by_key(option, truths)
     values = [
         spelled.get(text, alike.get(_likeness(meaning, unit), as_true.get(truth_of(text))))
-        for text, meaning in zip(texts, meanings, strict=True)
+        for text, meaning in meanings.items()
     ]
-    return words.spread(np.array([math.nan if value is None else axis.encode(value) for value in values]))
+    return words.spread([math.nan if value is None else axis.encode(value) for value in values])
 
 
 def _by_key(option: Choice, keys: Sequence[Value | None]) -> dict[Value | None, Value]:
@@ -132,25 +124,24 @@ def _by_key(option: Choice, keys: Sequence[Value | None]) -> dict[Value | None, 
     return {key: value for key, value in zip(keys, option.values, strict=True) if key is not None and counts[key] == 1}
 
 
-def _meanings(table: Table, column: int, words: Words) -> tuple[list[Value], str]:
+def _meanings(table: Table, column: int, words: Words) -> tuple[dict[str, Value], str]:
     """What each text stands for, and the unit of those that are numbers."""
     numbers, unit = table.numbers_among(words, column)
-    has_unit = matches(words.texts, _HAS_UNIT) & np.isfinite(numbers)
+    has_unit = words.matching(_HAS_UNIT) & np.isfinite(numbers)
     # 720p beside 4K is a name, 7B beside 350M is no size, and 4_128 is two numbers.
     if has_unit.any() and (np.isnan(numbers).any() or (unit and not dimension_of(unit)) or _are_billions(words)):
         numbers, unit = np.where(has_unit, math.nan, numbers), ""
-    numbers = np.where(matches(words.texts, "_"), math.nan, numbers)
-    cells = zip(words.texts.to_pylist(), numbers.tolist(), strict=True)
-    return [
-        _TRUTH.get(text.lower(), text) if math.isnan(number) else _whole_if_so(number) for text, number in cells
-    ], unit
+    numbers = np.where(words.matching("_"), math.nan, numbers)
+    return {text: _value(text, number) for text, number in zip(words, numbers.tolist(), strict=True)}, unit
 
 
 def _are_billions(words: Words) -> bool:
-    return bool(matches(words.texts, r"[0-9][bB]$").any() and not matches(words.texts, r"(?i)[kmg]i?b$").any())
+    return bool(words.matching(r"[0-9][bB]$").any() and not words.matching(r"(?i)[kmg]i?b$").any())
 
 
-def _whole_if_so(number: float) -> int | float:
+def _value(text: str, number: float) -> Value:
+    if math.isnan(number):
+        return _TRUTH.get(text.lower(), text)
     return int(number) if number.is_integer() and abs(number) < 2**63 else number
 
 

@@ -3,79 +3,114 @@
 from __future__ import annotations
 
 import re
-import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import cast
+from typing import TypeAlias, cast
 
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow.compute as pc
+from pydantic import ValidationError
 
 from unicorn.data.tables import limits
-from unicorn.data.tables.delimited import read_delimited
-from unicorn.data.tables.formats import registry
-from unicorn.data.tables.formats.optuna_trials import read_study
-from unicorn.data.tables.json_files import read_json, read_json_lines
-from unicorn.data.tables.names import stated_units
-from unicorn.data.tables.packing import check_size
+from unicorn.data.tables.files import TableFile
+from unicorn.data.tables.formats import (
+    delimited,
+    go_test,
+    google_benchmark,
+    hyperfine,
+    jmh,
+    json_runs,
+    k6,
+    optuna_trials,
+    parquet,
+    pytest_benchmark,
+    workbooks,
+)
+from unicorn.data.tables.spellings import folded, matches
 from unicorn.data.tables.table import Table
-from unicorn.data.tables.text import open_text
-from unicorn.data.tables.unit_columns import with_unit_columns
-from unicorn.data.tables.workbooks import read_workbook
 from unicorn.errors import InputError
+from unicorn.io.unpacking import check_size
+from unicorn.query.units import dimension_of
 
-_OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
-_JSON_START = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"')
+FolderReader: TypeAlias = Callable[[Path, Collection[str]], Table]  # is given the expected names
+
+# The first that takes a file reads it.
+FORMATS = (
+    # Binary formats go by the suffix. They come first, since the others ask for text.
+    parquet.FORMAT,
+    workbooks.FORMAT,
+    optuna_trials.FORMAT,
+    # A tool's text goes by its content.
+    go_test.FORMAT,
+    pytest_benchmark.FORMAT,
+    hyperfine.FORMAT,
+    google_benchmark.FORMAT,
+    jmh.FORMAT,
+    k6.FORMAT,
+    # These take any JSON, and any text.
+    json_runs.FORMAT,
+    delimited.FORMAT,
+)
+_UNIT_NAME = re.compile(r"(?:(.+)[_.])?units?")
+_MEASURED = re.compile(r"(?:value|score|result|mean|median|avg|time|duration|latency)(?:_.*)?")
+_MOST_UNITS = 50
 
 
-def read_table(path: Path, expected: Collection[str] = (), study: str | None = None) -> Table:
-    """A binary format goes by the suffix, and text by content. `expected` names help to find a header."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in _OTHER_SPREADSHEETS:
-        raise InputError(f"{path} is a spreadsheet in a format that is not read. Save it as .xlsx or as CSV.")
+def read_table(
+    path: Path, expected: Collection[str] = (), study: str | None = None, read_folder: FolderReader | None = None
+) -> Table:
+    """`expected` names help to find a header. `study` chooses among those of an Optuna storage.
+
+    What a folder holds, such as archives of jobs, is known to a layer above, which passes `read_folder`.
+    """
+    file = TableFile(path, expected, study)
     try:
+        if read_folder and path.is_dir():
+            return read_folder(path, expected)
         if path.is_dir():  # the lens is plugged in by name, since it stands above this layer
             return cast("Table", resolve_name("unicorn.lenses.archives.readings:table")(path, expected))
-        check_size(path)
-        if suffix in (".parquet", ".pq"):
-            table = _read_parquet(path)
-        elif suffix in (".xlsx", ".xlsm"):
-            table = read_workbook(path, expected)
-        elif suffix in (".db", ".sqlite", ".sqlite3"):
-            table = read_study(path, study)
-        else:
-            table = _read_text(path, suffix, expected)
+        check_size(path, limits.BYTES)
+        for own in FORMATS:
+            if (table := own.read(file)) is not None:
+                break
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"])) or "the document"
+        raise InputError(f"{path} is not JSON as {own.name} writes it ({where}: {problem['msg']}).") from None
     except UnicodeError:
         raise InputError(f"{path} is not text in one of UTF-8, UTF-16 and Windows-1252. Save it as UTF-8.") from None
-    except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
+    except (OSError, EOFError, pa.ArrowException) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
-    if not table.columns or not len(table):
+    if table is None or not table.columns or not len(table):
         raise InputError(f"{path} has no rows.")
-    table = table if table.roles else registry.from_cells(table, expected)
-    return table if table.roles else with_unit_columns(table, expected)
+    if not table.roles and (exported := next(filter(None, (own.from_cells(table) for own in FORMATS)), None)):
+        # It stays a plain table for a query that names its columns as the header does, and not as we would.
+        table = max((exported, table), key=lambda one: sum(one.find(name) is not None for name in expected))
+    return table if table.roles else _with_unit_columns(table, expected)
 
 
-def _read_text(path: Path, suffix: str, expected: Collection[str]) -> Table:
-    with open_text(path) as stream:
-        head = stream.read(limits.LONGEST_LINE).removeprefix("\ufeff")
-    if (table := registry.from_text(path, head)) is not None:
-        return table
-    if suffix in (".jsonl", ".ndjson"):
-        return read_json_lines(path)
-    return read_json(path) if suffix == ".json" or _JSON_START.match(head) else read_delimited(path, expected)
+def _with_unit_columns(table: Table, expected: Collection[str]) -> Table:
+    """A column may give the unit of another's numbers, row by row: `value,unit` or `real_time,time_unit`.
 
-
-def _read_parquet(path: Path) -> Table:
-    shape = pq.read_metadata(path)
-    limits.check_shape(path, shape.num_rows, shape.num_columns)
-    limits.check_bytes(path, sum(shape.row_group(group).total_byte_size for group in range(shape.num_row_groups)))
-    # As a dictionary, a long text that fills a column is held once.
-    with pq.ParquetFile(path, read_dictionary=[column.path for column in shape.schema]) as file:
-        cells = file.read(use_threads=False)
-    while any(pa.types.is_struct(field.type) for field in cells.schema):
-        cells = cells.flatten()
-    names = tuple(name.strip() for name in cells.column_names)
-    durations = {j: field.type.unit for j, field in enumerate(cells.schema) if pa.types.is_duration(field.type)}
-    columns = tuple(own.cast(pa.int64()) if j in durations else own for j, own in enumerate(cells.columns))
-    return Table(path, names, columns, lambda row: f"row {row + 1}", units=stated_units(names) | durations)
+    Only where the units are all of one kind, as ms and s are. Their column is then emptied, unless `expected`.
+    """
+    names, columns = [folded(name) for name in table.names], list(table.columns)
+    header = list(table.names)
+    for place, name in enumerate(names):
+        if not (found := _UNIT_NAME.fullmatch(name)) or pa.types.is_nested(columns[place].type):
+            continue
+        words = table.words(place)
+        kinds = set(map(dimension_of, words.texts[:_MOST_UNITS].to_pylist()))
+        if len(kinds) != 1 or None in kinds:
+            continue
+        measured = re.compile(rf"(?:.+[_.])?{re.escape(found[1])}(?:[_.]value)?") if found[1] else _MEASURED
+        for column in [j for j, own in enumerate(names) if measured.fullmatch(own)] or [place - 1][:place]:
+            if not pa.types.is_nested(columns[column].type):
+                cells = columns[column].cast(pa.string())
+                is_bare = matches(cells, r"[0-9]\s*$") & (words.codes >= 0)
+                columns[column] = pc.if_else(is_bare, pc.binary_join_element_wise(cells, words.cells(), " "), cells)
+        if name not in map(folded, expected):
+            header[place], columns[place] = "", pa.chunked_array([pa.nulls(len(table), pa.string())])
+    return replace(table, names=tuple(header), columns=tuple(columns))

@@ -8,11 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pyarrow as pa
 
 from unicorn.data.arrays import Floats, Mask
-from unicorn.data.tables.dates import COMPACT_DATE, read_dates
-from unicorn.data.tables.numbers import matches
+from unicorn.data.tables.dates import are_compact_dates, read_dates
 from unicorn.data.tables.sieve import Sieve, unmeasured
 from unicorn.data.tables.spellings import about_spellings, usual_spellings
 from unicorn.data.tables.table import Numbers, Table
@@ -65,35 +63,25 @@ def _add_context(readings: Readings, name: str, sieve: Sieve, column: int) -> No
     table, rows = sieve.table, sieve.kept
     numbers = table.numbers(column)
     # 4x and 8x may be names of machines, and a word beside 8GB may be one too.
-    is_named = numbers.unit and column not in {*table.units, *table.wanted_units}
-    is_compact_date = (numbers.values >= 19000101).any() and _is_compact(table, column)
-    if (
-        numbers.is_numeric
-        and not is_compact_date
-        and not (is_named and (not dimension_of(numbers.unit) or numbers.is_word[rows].any()))
-    ):
+    is_unstated = column not in {*table.units, *table.wanted_units}
+    is_name = numbers.unit and is_unstated and (not dimension_of(numbers.unit) or numbers.is_word[rows].any())
+    if numbers.is_numeric and not is_name and not are_compact_dates(table, column, numbers.values):
         readings.add(name, table.checked(numbers, column, sieve.ok), rows)
         return
     words = table.words(column)
     if (seconds := read_dates(table, column, words)) is not None:
         readings.values[name] = words.spread(seconds)[rows]
         return
-    texts = words.texts.to_pylist()
-    usual = usual_spellings({text: used for text, used in zip(texts, words.uses(rows).tolist(), strict=True) if used})
+    usual = usual_spellings(words.tally(rows))
     if len(used := sorted(set(usual.values()))) > MOST_CATEGORIES:
         raise InputError(
             f"{table.path}: the context {quoted(name)} has {len(used):,} different words, and the limit is "
             f"{MOST_CATEGORIES:,}. Group them."
         )
     places = {word: place for place, word in enumerate(used)}
-    codes = np.array([places[usual[text]] if text in usual else math.nan for text in texts], float)
+    codes = [places[usual[text]] if text in usual else math.nan for text in words]
     readings.values[name], readings.categories[name] = words.spread(codes)[rows], tuple(used)
     readings.notes += about_spellings(name, usual)
-
-
-def _is_compact(table: Table, column: int) -> bool:
-    """As a number, 20240131 would lie 70 days before 20240201."""
-    return bool(matches(table.words(column).texts, f"^{COMPACT_DATE}$").all())
 
 
 def _add_event(readings: Readings, name: str, sieve: Sieve, column: int, numbers: Numbers) -> None:
@@ -110,13 +98,13 @@ def _add_events(readings: Readings, sieve: Sieve, columns: Sequence[int], aliase
     """`aliases` are the query's names for columns."""
     table, indices, others = sieve.table, [], []
     for column in columns:
-        name, cells = table.names[column], table.columns[column]
+        name = table.names[column]
         label = name or f"column {column + 1}"
-        if pa.types.is_nested(cells.type) or pa.types.is_binary(getattr(cells.type, "value_type", cells.type)):
+        if not table.is_plain(column):
             others.append(label)
             continue
         numbers = table.numbers(column)
-        if not numbers.is_numeric or (numbers.unit == "s" and matches(table.words(column).texts, _TIME_OF_DAY).any()):
+        if not numbers.is_numeric or (numbers.unit == "s" and table.words(column).matching(_TIME_OF_DAY).any()):
             others += [label] if name or numbers.is_word.any() else []
         elif _UNNAMED.fullmatch(name) or _counts_rows(numbers.values):
             indices.append(label)

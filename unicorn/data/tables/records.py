@@ -12,13 +12,12 @@ import pandas as pd
 import pyarrow as pa
 
 from unicorn.data.tables import limits
-from unicorn.data.tables.names import stated_units
+from unicorn.data.tables.spellings import stated_units
 from unicorn.data.tables.table import Table
 from unicorn.errors import InputError
 
 Records: TypeAlias = Iterator[tuple[str, dict[str, Any]]]  # each with its place, such as "line 12"
 
-_BATCH_ROWS = 2000  # only so many rows are ever Python objects
 _DEEPEST = 20
 
 
@@ -26,7 +25,7 @@ def table_of(path: Path, records: Records) -> Table:
     places: list[str] = []
     names: dict[str, None] = {}
     frames = []
-    while batch := list(islice(records, _BATCH_ROWS)):
+    while batch := list(islice(records, limits.BATCH_ROWS)):
         places += (place for place, _ in batch)
         rows = [_flattened(record, "", _DEEPEST, f"{path.name}, {place}") for place, record in batch]
         for row in rows:

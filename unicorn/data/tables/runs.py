@@ -14,7 +14,7 @@ from unicorn.data.encoding import Encoding
 from unicorn.data.tables.dates import is_in_time_order
 from unicorn.data.tables.kept import numbered
 from unicorn.data.tables.options import infer_option, option_codes, unit_of
-from unicorn.data.tables.reading import read_table
+from unicorn.data.tables.reading import FolderReader, read_table
 from unicorn.data.tables.readings import gather_readings
 from unicorn.data.tables.sieve import Sieve
 from unicorn.data.tables.table import Table
@@ -27,10 +27,10 @@ from unicorn.query.spec import Query
 from unicorn.query.systems import TableSystem
 
 
-def read_runs(path: Path, query: Query) -> tuple[Dataset, tuple[str, ...]]:
+def read_runs(path: Path, query: Query, read_folder: FolderReader | None = None) -> tuple[Dataset, tuple[str, ...]]:
     """The usable rows, under the query with every option resolved, and notes on what was left out."""
     study = query.system.study if isinstance(query.system, TableSystem) else None
-    return runs_in(read_table(path, _names_in(query), study), query)
+    return runs_in(read_table(path, _names_in(query), study, read_folder), query)
 
 
 def runs_in(table: Table, query: Query) -> tuple[Dataset, tuple[str, ...]]:

@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 import math
-import unicodedata
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike, NDArray
 
 from unicorn.data.arrays import Floats, Indices, Mask
-from unicorn.data.tables.amounts import ColumnUnits, converted, in_one_unit
-from unicorn.data.tables.names import folded, split_unit
-from unicorn.data.tables.numbers import OTHER_MARK, Quantities, matches, proves, read_quantities, thousands_signs
-from unicorn.data.tables.spellings import TRUTHS, mixes_truths
+from unicorn.data.tables.numbers import (
+    OTHER_MARK,
+    ColumnUnits,
+    Quantities,
+    converted,
+    in_one_unit,
+    proves,
+    read_quantities,
+    thousands_signs,
+)
+from unicorn.data.tables.spellings import TRUTHS, folded, matches, mixes_truths, split_unit, tidied
 from unicorn.errors import InputError
 from unicorn.query.hints import quoted, suggestion
 from unicorn.query.quantities import Mark
@@ -32,21 +40,6 @@ _NO_NUMBER = pa.array(
         *("inf", "+inf", "-inf", "infinity", "-infinity", "#n/a", "#div/0!", "#value!", "#num!", "#ref!"),
     ]
 )
-COLOUR_CODE = r"\x1b\[[0-9;]*m"
-
-
-def tidied(texts: pa.Array) -> pa.Array:
-    """Without outer spaces, colour codes, or the apostrophe that an export puts before a text such as -O2."""
-    texts = pc.replace_substring_regex(texts, COLOUR_CODE + r"|[\x00\x{feff}\x{200b}]", "")
-    if not pc.all(pc.string_is_ascii(texts)).as_py():
-        texts = pa.array([text and unicodedata.normalize("NFC", text) for text in texts.to_pylist()], pa.string())
-    return pc.replace_substring_regex(pc.utf8_trim_whitespace(texts), r"^'(\s*[=+\-@])", r"\1")
-
-
-def are_blanks(texts: pa.Array) -> Mask:
-    """The texts, such as NA, that stand where a number or a date is missing."""
-    blanks: Mask = pc.is_in(pc.utf8_lower(texts), _NO_NUMBER).to_numpy(zero_copy_only=False)
-    return blanks
 
 
 @dataclass(frozen=True)
@@ -56,17 +49,35 @@ class Words:
     texts: pa.Array
     codes: Indices  # each row's place in `texts`; -1 for an empty cell
 
-    def spread(self, numbers: Floats) -> Floats:
-        """From a number a text to a number a row, with NaN for an empty cell."""
-        return np.append(numbers, math.nan)[self.codes]
+    def __iter__(self) -> Iterator[str]:
+        yield from self.texts.to_pylist()
 
-    def rows_with(self, chosen: Mask) -> Mask:
-        """The rows that hold one of the chosen texts."""
-        return np.append(chosen, False)[self.codes]
+    def matching(self, pattern: str) -> Mask:
+        return matches(self.texts, pattern)
+
+    @property
+    def is_blank(self) -> Mask:
+        """The texts, such as NA, that stand where a number or a date is missing."""
+        return np.array(pc.is_in(pc.utf8_lower(self.texts), _NO_NUMBER))
+
+    def cells(self) -> pa.Array:
+        return self.texts.take(pa.array(self.codes, mask=self.codes < 0))
+
+    def spread(self, values: ArrayLike, empty: float | str = math.nan) -> NDArray[Any]:
+        """From a value a text to a value a row."""
+        return np.append(values, empty)[self.codes]
+
+    def first_row(self, chosen: Mask) -> int:
+        """That holds the first of the chosen texts."""
+        return int((self.codes == chosen.argmax()).argmax())
 
     def uses(self, rows: Mask | bool = True) -> Indices:
         """How many of the rows hold each text."""
         return np.bincount(self.codes[rows & (self.codes >= 0)], minlength=len(self.texts))
+
+    def tally(self, rows: Mask) -> Counter[str]:
+        """As `uses`, by text, and without those that none of the rows holds."""
+        return +Counter(dict(zip(self, self.uses(rows).tolist(), strict=True)))
 
 
 @dataclass(frozen=True)
@@ -92,8 +103,8 @@ class Spread(NamedTuple):
 class Roles:
     """What a tool's own format says of its columns. The tool set the options."""
 
-    options: tuple[str, ...]
     objectives: Mapping[str, Direction]
+    options: tuple[str, ...] = ()
     units: Mapping[str, str] = field(default_factory=dict)
     in_order: bool = False  # whether the rows stand in the order in which they were run
     benchmarks: Sequence[Mapping[str, str]] = ()  # for each row, what names its benchmark whatever else the file holds
@@ -146,6 +157,11 @@ class Table:
             raise InputError(f"{self.path} has no column {quoted(name)}.{suggestion(name, filter(None, self.names))}")
         return column
 
+    def is_plain(self, column: int) -> bool:
+        """Whether it holds numbers or text, and not lists or bytes."""
+        kind = self.columns[column].type
+        return not (pa.types.is_nested(kind) or pa.types.is_binary(getattr(kind, "value_type", kind)))
+
     def words(self, column: int) -> Words:
         cells = self.columns[column]
         if pa.types.is_floating(cells.type):
@@ -170,13 +186,13 @@ class Table:
             return Numbers(values, np.zeros(len(self), bool), unit)
         words = self.words(column)
         numbers, unit = self.numbers_among(words, column)
-        lowered, is_blank = pc.utf8_lower(words.texts), are_blanks(words.texts)
+        lowered, is_blank = pc.utf8_lower(words.texts), words.is_blank
         truths = ["false", "true"]
         if len(lowered) <= len(TRUTHS) * 3 and mixes_truths(lowered.filter(~is_blank).to_pylist()):
             truths = list(TRUTHS)
         places = pc.index_in(lowered, pa.array(truths)).fill_null(-1).to_numpy()
         numbers = np.where(places >= 0, np.array([TRUTHS[word] for word in truths])[places], numbers)
-        return Numbers(words.spread(numbers), words.rows_with(np.isnan(numbers) & ~is_blank), unit)
+        return Numbers(words.spread(numbers), words.spread(np.isnan(numbers) & ~is_blank, False), unit)
 
     def _plain_numbers(self, column: int) -> Floats | None:
         """The quick way, for a column that holds nothing else."""
@@ -257,7 +273,7 @@ class Table:
             return first
         text = int(differs.argmax())
         raise InputError(
-            f"{self.describe(column, int((words.codes == text).argmax()))}, which may be {first.numbers[text]:g} or "
+            f"{self.describe(column, words.first_row(differs))}, which may be {first.numbers[text]:g} or "
             f"{other.numbers[text]:g}: the file does not settle its decimal mark. "
             "Save it with commas between cells, decimal points and no thousands separators."
         )

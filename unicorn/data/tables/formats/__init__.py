@@ -1,1 +1,1 @@
-"""The result files of other tools. Each module reads one tool's, and `registry` lists them."""
+"""One module a format. `reading.FORMATS` lists them."""

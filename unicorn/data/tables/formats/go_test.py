@@ -5,19 +5,20 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from unicorn.data.tables import limits
-from unicorn.data.tables.formats.results import Format, Result, table_of_results
-from unicorn.data.tables.table import COLOUR_CODE, Roles, Table
-from unicorn.data.tables.text import open_text
+from unicorn.data.tables.files import Format, TableFile
+from unicorn.data.tables.formats.results import Reading, Result, table_of_results
+from unicorn.data.tables.spellings import COLOUR_CODE
+from unicorn.data.tables.table import Roles, Table
 from unicorn.errors import InputError
 from unicorn.query.hints import quoted
 from unicorn.query.quantities import read_quantity
 from unicorn.query.questions import Direction
-from unicorn.query.units import Quantity, dimension_of
+from unicorn.query.units import dimension_of
 
 _NAME = r"Benchmark(?![a-z])\S*+"
 _FIGURES = r"\d++[^\S\n]++(?:[-+.\d]\S*+|NaN)[^\S\n]++[^\s\d]\S*+"  # the iterations, and one measurement
@@ -38,7 +39,7 @@ class _Line:
     number: int
     name: str
     package: str
-    readings: dict[str, Quantity]  # none, if it failed
+    readings: dict[str, Reading]  # none, if it failed
 
 
 @dataclass
@@ -75,12 +76,12 @@ class _Log:
         elif re.search(r"\d\s++ns/op", text):
             self.strays.append(number)
 
-    def _add(self, number: int, name: str, readings: dict[str, Quantity]) -> None:
+    def _add(self, number: int, name: str, readings: dict[str, Reading]) -> None:
         limits.check_shape(self.path, len(self.lines), len(readings))
         self.lines.append(_Line(number, name, self.package, readings))
         self.running = ""
 
-    def _readings(self, number: int, figures: str, has_name: bool) -> dict[str, Quantity]:
+    def _readings(self, number: int, figures: str, has_name: bool) -> dict[str, Reading]:
         fields = figures.split()[1:]
         amounts = [read_quantity(text) for text in fields[::2]]
         if len(fields) % 2 or not all(amount and not amount.unit for amount in amounts):
@@ -93,18 +94,16 @@ class _Log:
         if not has_name and not any("/" in unit for unit in fields[1::2]):
             return {}
         pairs = zip(amounts, fields[1::2], strict=True)
-        return {unit: Quantity(amount.number, unit if dimension_of(unit) else "") for amount, unit in pairs if amount}
+        return {unit: _reading(amount.number, unit) for amount, unit in pairs if amount}
 
 
-def _from_text(path: Path, head: str) -> Table | None:
-    is_events = bool(_EVENT.search(head))
-    if not is_events and not _START.search(re.sub(COLOUR_CODE, "", head).replace("\r", "\n")):
+def _read(file: TableFile) -> Table | None:
+    is_events = bool(_EVENT.search(file.head))
+    if not is_events and not _START.search(re.sub(COLOUR_CODE, "", file.head).replace("\r", "\n")):
         return None
-    log = _Log(path)
-    with open_text(path) as stream:
-        lines: Iterable[tuple[int, str]] = enumerate(iter(lambda: stream.readline(limits.LONGEST_LINE), ""), 1)
-        for number, text in _printed(path, lines) if is_events else lines:
-            log.read(number, re.sub(COLOUR_CODE, "", text).replace("\ufeff", "").strip())
+    log = _Log(file.path)
+    for number, text in _printed(file) if is_events else file.lines():
+        log.read(number, re.sub(COLOUR_CODE, "", text).replace("\ufeff", "").strip())
     if is_events and not log.lines:  # the events of ordinary tests are a table too
         return None
     if log.strays:
@@ -112,25 +111,19 @@ def _from_text(path: Path, head: str) -> Table | None:
     metrics = dict.fromkeys(name for line in log.lines for name in line.readings) or {"ns/op": None}
     gated = {name: way for name in metrics if (way := log.better.get(name) or _direction(name))}
     first = "ns/op" if "ns/op" in metrics else next(iter(gated or metrics))
-    roles = Roles(
-        (),
-        {first: gated.get(first, "minimize")},
-        in_order=True,
-        guessed=() if gated else (first,),
-        gated=gated,
-        asides=("MB/s",) if "ns/op" in metrics else (),
-    )
-    return table_of_results(path, list(_results(log.lines, first)), roles, log.notes)
+    objectives, asides = {first: gated.get(first, "minimize")}, ["MB/s"] if "ns/op" in metrics else []
+    roles = Roles(objectives, in_order=True, guessed=() if gated else (first,), gated=gated, asides=asides)
+    return table_of_results(file.path, list(_results(log.lines, first)), roles, log.notes)
 
 
-def _printed(path: Path, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+def _printed(file: TableFile) -> Iterator[tuple[int, str]]:
     """The text that `-json` wraps. An event may hold part of a line, and packages may take turns."""
     printed: dict[str, list[tuple[int, str]]] = defaultdict(list)
-    for number, line in ((number, line) for number, line in lines if line.lstrip("\ufeff").startswith("{")):
+    for number, line in ((number, line) for number, line in file.lines() if line.lstrip("\ufeff").startswith("{")):
         try:
             event = json.loads(line.lstrip("\ufeff"))
         except (ValueError, RecursionError):
-            raise InputError(f"{path.name}, line {number}: each line must be one whole JSON object.") from None
+            raise InputError(f"{file.path.name}, line {number}: each line must be one whole JSON object.") from None
         package = str(event.get("Package"))
         if event.get("Action") in ("pass", "fail") and "Test" not in event:
             yield from printed.pop(package, ())
@@ -141,11 +134,15 @@ def _printed(path: Path, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int
     yield from (line for own in printed.values() for line in own)
 
 
+def _reading(number: float, metric: str) -> Reading:
+    return Reading(number, metric if dimension_of(metric) else "")
+
+
 def _direction(unit: str) -> Direction | None:
     """Of a metric that is a time, a size or a rate. MB/s only restates ns/op."""
     if unit.endswith(("/s", "/sec")):
         return None if unit == "MB/s" else "maximize"
-    is_cost = any(dimension_of(word) in ("time", "size") for word in re.split("[-_]", unit.partition("/")[0])[-1:])
+    is_cost = dimension_of(re.split("[-_]", unit.partition("/")[0])[-1]) in ("time", "size")
     return "minimize" if is_cost or unit in _COSTS else None
 
 
@@ -171,7 +168,7 @@ def _results(lines: Sequence[_Line], objective: str) -> Iterator[Result]:
             f"line {line.number}",
             {"benchmark": f"{line.package}.{benchmark}" if has_packages else benchmark, "procs": procs},
             parameters,
-            line.readings or {objective: Quantity(float("nan"), objective if dimension_of(objective) else "")},
+            line.readings or {objective: _reading(float("nan"), objective)},
             has_failed=not line.readings,
             name=name | {"benchmark": benchmark, "procs": procs},
         )
@@ -190,4 +187,4 @@ def _split_procs(names: set[str]) -> dict[str, tuple[str, str]]:
     return {name: ends[name] if name in ends and ends[name][1] in sure else (name, "1") for name in sorted(names)}
 
 
-FORMAT = Format("go test", from_text=_from_text)
+FORMAT = Format("go test", _read)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
-from unicorn.data.tables.formats.results import MEANS_ONLY, Format, Result, has_entries, spread_of, table_of_results
+from unicorn.data.tables.files import Format, TableFile
+from unicorn.data.tables.formats.results import MEANS_ONLY, Reading, Result, entries, table_of_results
 from unicorn.data.tables.table import Roles, Table
 from unicorn.query.units import Quantity, scaled
 
@@ -41,43 +42,38 @@ class _Benchmark(BaseModel):
     def parts(self) -> list[str]:
         return (self.run_name or self.name).strip().split("/")
 
-
-class _Report(BaseModel):
-    benchmarks: list[_Benchmark]
-
-
-def _from_json(path: Path, documents: list[Any]) -> Table:
-    entries = [entry for document in documents for entry in _Report.model_validate(document).benchmarks]
-    runs = [run for run in entries if run.run_type == "iteration" and not run.skipped]
-    repeated = {run.run_name for run in runs}
-    means = [run for run in entries if run.aggregate_name == "mean" and run.run_name not in repeated]
-    deviations = {run.run_name: run for run in entries if run.aggregate_name == "stddev"}
-    arguments = _counts_as_arguments([*runs, *means])
-    has_threads = any(part.startswith("threads:") for run in (*runs, *means) for part in run.parts[-1:])
-    results = []
-    for run in (*runs, *means):
-        name, parameters = _settings(run, arguments)
-        times, spreads = _times(run), {}
-        if run.run_type == "aggregate" and run.run_name in deviations:
-            for reading, deviation in _times(deviations[run.run_name]).items():
-                if reading in times and (own := spread_of(times[reading].number, deviation.number, run.repetitions)):
-                    spreads[reading] = own
-        counters = {key: Quantity(n) for key, n in (run.model_extra or {}).items() if type(n) in (int, float)}
-        settings = {"benchmark": name["benchmark"]} | ({"threads": "1"} if has_threads else {}) | name
-        results.append(
-            Result(
-                f"benchmark {run.name}", settings, parameters, times | counters, run.error_occurred, spreads, name=name
-            )
+    @property
+    def times_s(self) -> dict[str, float]:
+        times, factor = (
+            {"wall_time": self.real_time, "cpu_time": self.cpu_time},
+            scaled(Quantity(1, self.time_unit), "s"),
         )
+        return {name: time * (factor or 1) for name, time in times.items() if time is not None}
+
+
+def _read(file: TableFile) -> Table | None:
+    if (listed := entries(file, "benchmarks", _Benchmark, ("real_time", "time_unit", "run_name"))) is None:
+        return None
+    runs = [run for run in listed if run.run_type == "iteration" and not run.skipped]
+    repeated = {run.run_name for run in runs}
+    means = [run for run in listed if run.aggregate_name == "mean" and run.run_name not in repeated]
+    deviations = {run.run_name: run.times_s for run in listed if run.aggregate_name == "stddev"}
+    arguments = _counts_as_arguments(runs + means)
+    has_threads = any(run.parts[-1].startswith("threads:") for run in runs + means)
+    results = []
+    for run in runs + means:
+        name, parameters = _settings(run, arguments)
+        settings = {"benchmark": name["benchmark"]} | ({"threads": "1"} if has_threads else {}) | name
+        own = deviations.get(run.run_name, {}) if run.run_type == "aggregate" else {}
+        readings = {
+            key: Reading.mean(s, "s", own.get(key, math.nan), run.repetitions) for key, s in run.times_s.items()
+        }
+        readings |= {key: Reading(n) for key, n in (run.model_extra or {}).items() if type(n) in (int, float)}
+        results.append(Result(f"benchmark {run.name}", settings, parameters, readings, run.error_occurred, name=name))
     # With random interleaving, the file groups each benchmark's repetitions, although others ran between them.
     order = [(run.family_index, run.per_family_instance_index) for run in runs]
-    roles = Roles((), {"wall_time": "minimize"}, in_order=not means and order == sorted(order))
-    return table_of_results(path, results, roles, [MEANS_ONLY] if means and not runs else [])
-
-
-def _times(run: _Benchmark) -> dict[str, Quantity]:
-    times, seconds = {"wall_time": run.real_time, "cpu_time": run.cpu_time}, scaled(Quantity(1, run.time_unit), "s")
-    return {name: Quantity(time * (seconds or 1), "s") for name, time in times.items() if time is not None}
+    roles = Roles({"wall_time": "minimize"}, in_order=not means and order == sorted(order))
+    return table_of_results(file.path, results, roles, [MEANS_ONLY] if means and not runs else [])
 
 
 def _counts_as_arguments(runs: Sequence[_Benchmark]) -> set[tuple[str, str]]:
@@ -109,8 +105,4 @@ def _settings(run: _Benchmark, arguments: Collection[tuple[str, str]]) -> tuple[
     return settings, parameters
 
 
-FORMAT = Format(
-    "Google Benchmark",
-    is_json=lambda document: has_entries(document, "benchmarks", "real_time", "time_unit", "run_name"),
-    from_json=_from_json,
-)
+FORMAT = Format("Google Benchmark", _read)

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from unicorn.data.arrays import Mask
-from unicorn.data.tables.formats.results import Format
+from unicorn.data.tables.files import Format, TableFile
 from unicorn.data.tables.options import FEW_NUMBERS
 from unicorn.data.tables.records import Records, table_of
 from unicorn.data.tables.table import Roles, Table
@@ -25,8 +25,11 @@ _STATES = {"COMPLETE", "FAIL", "PRUNED", "RUNNING", "WAITING"}
 _BOOKKEEPING = re.compile(r"number|datetime_start|datetime_complete|duration|system_attrs_.*", re.IGNORECASE)
 
 
-def read_study(path: Path, name: str | None) -> Table:
-    """`name` may be left out where the file holds one study. The file is opened read-only."""
+def _read(file: TableFile) -> Table | None:
+    """The file is opened read-only."""
+    if file.suffix not in (".db", ".sqlite", ".sqlite3"):
+        return None
+    path, name = file.path, file.study
     try:
         import optuna
         from sqlalchemy.exc import SQLAlchemyError
@@ -54,7 +57,7 @@ def read_study(path: Path, name: str | None) -> Table:
             status = {"status": "ok" if trial.values else "failed"}
             yield f"trial {trial.number}", trial.user_attrs | params | values | status
 
-    roles = Roles(options, dict(zip(names, ways, strict=True)), in_order=True, unset=None)
+    roles = Roles(dict(zip(names, ways, strict=True)), options, in_order=True, unset=None)
     return replace(table_of(path, records()), roles=roles)
 
 
@@ -75,14 +78,14 @@ def _from_cells(table: Table) -> Table | None:
     is_complete = np.isfinite(table.numbers(table.require(values[0])).values)
     if "state" in names:
         words = table.words(names.index("state"))
-        states = [text.upper().removeprefix("TRIALSTATE.") for text in words.texts.to_pylist()]
+        states = [text.upper().removeprefix("TRIALSTATE.") for text in words]
         if _STATES.isdisjoint(states):
             return None
-        is_complete &= words.rows_with(np.array(states) == "COMPLETE")
+        is_complete &= words.spread(np.array(states) == "COMPLETE", False)
     numbers = table.numbers(names.index("number")).values if "number" in names else np.zeros(2)
     roles = Roles(
-        options,
         dict.fromkeys(values, "minimize"),  # Optuna's default
+        options,
         in_order=bool((np.diff(numbers) > 0).all()),
         guessed=values,
         unset=None,
@@ -104,4 +107,4 @@ def _with_nones(table: Table, options: Sequence[str], is_complete: Mask) -> Tabl
     return replace(table, columns=tuple(columns))
 
 
-FORMAT = Format("Optuna", from_cells=_from_cells)
+FORMAT = Format("Optuna", _read, _from_cells)

@@ -5,9 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import ijson
@@ -15,11 +13,10 @@ import numpy as np
 from pydantic import BaseModel
 
 from unicorn.data.tables import limits
-from unicorn.data.tables.formats.results import MEANS_ONLY, Format, Result, has_entries, spread_of, table_of_results
-from unicorn.data.tables.packing import open_unpacked
+from unicorn.data.tables.files import Format, TableFile
+from unicorn.data.tables.formats.results import MEANS_ONLY, Reading, Result, entries, table_of_results
 from unicorn.data.tables.table import Roles, Table
 from unicorn.errors import InputError
-from unicorn.query.units import Quantity
 
 MOST_ROWS = 100  # a benchmark; a quick function has 100,000 rounds, which would drown out the others'
 _LONGEST_VALUE = 60  # characters; a longer parameter is input, and the test's id names it better
@@ -42,54 +39,40 @@ class _Benchmark(BaseModel):
     stats: _Stats
 
 
-class _Report(BaseModel):
-    benchmarks: list[_Benchmark]
-
-
-def _from_json(path: Path, documents: list[Any]) -> Table:
-    return _table(path, (one for document in documents for one in _Report.model_validate(document).benchmarks))
-
-
-def _from_text(path: Path, head: str) -> Table | None:
-    """The rounds of a dozen quick functions are too large to parse whole, so such a file is streamed."""
-    if path.stat().st_size <= limits.LARGEST_DOCUMENT or not re.match(r'\s*\{\s*"machine_info"', head):
+def _read(file: TableFile) -> Table | None:
+    is_large = file.path.stat().st_size > limits.LARGEST_DOCUMENT and re.match(r'\s*\{\s*"machine_info"', file.head)
+    benchmarks = _streamed(file) if is_large else entries(file, "benchmarks", _Benchmark, ("stats", "fullname"))
+    if benchmarks is None:
         return None
-    try:
-        with open_unpacked(path) as stream:
-            return _table(path, map(_Benchmark.model_validate, ijson.items(stream, "benchmarks.item", use_float=True)))
-    except ijson.JSONError as error:
-        raise InputError(f"{path.name} is not valid JSON ({str(error).splitlines()[0]}).") from None
-
-
-def _table(path: Path, benchmarks: Iterable[_Benchmark]) -> Table:
-    results: list[Result] = []
-    notes: dict[str, None] = {}
+    results, notes = list[Result](), list[str]()
     for benchmark in benchmarks:
         results += _results(benchmark)
         if not benchmark.stats.data:
-            notes[f"{MEANS_ONLY} --benchmark-json and --benchmark-save-data keep them."] = None
-    return table_of_results(path, results, Roles((), {"wall_time": "minimize"}, in_order=not notes), notes)
+            notes = [f"{MEANS_ONLY} --benchmark-json and --benchmark-save-data keep them."]
+    return table_of_results(file.path, results, Roles({"wall_time": "minimize"}, in_order=not notes), notes)
 
 
-def _results(benchmark: _Benchmark) -> Iterator[Result]:
+def _streamed(file: TableFile) -> Iterator[_Benchmark]:
+    """The rounds of a dozen quick functions are too large to parse whole."""
+    try:
+        with file.open_bytes() as stream:
+            yield from map(_Benchmark.model_validate, ijson.items(stream, "benchmarks.item", use_float=True))
+    except ijson.JSONError as error:
+        raise InputError(f"{file.path.name} is not valid JSON ({str(error).splitlines()[0]}).") from None
+
+
+def _results(benchmark: _Benchmark) -> list[Result]:
     test, _, case = (benchmark.fullname or benchmark.name).removesuffix("]").partition("[")
     labels = {name: cell for name, cell in benchmark.extra_info.items() if not isinstance(cell, dict | list)}
     labels |= {} if benchmark.group is None else {"group": str(benchmark.group)}
     stats, parameters = benchmark.stats, _parameters(benchmark.params or {}, case)
-    mean = Result(
-        benchmark.name, {"benchmark": test}, parameters, {"wall_time": Quantity(stats.mean, "s")}, labels=labels
-    )
-    if not stats.data:
-        spread = spread_of(stats.mean, stats.stddev, stats.rounds)
-        yield replace(mean, spreads={"wall_time": spread} if spread else {})
-        return
-    each = math.ceil(len(stats.data) / MOST_ROWS)
-    for rounds in np.array_split(stats.data, math.ceil(len(stats.data) / each)):
-        time_s = float(rounds.mean())
-        spread = spread_of(time_s, float(rounds.std(ddof=len(rounds) > 1)), len(rounds))
-        yield replace(
-            mean, readings={"wall_time": Quantity(time_s, "s")}, spreads={"wall_time": spread} if spread else {}
-        )
+    means = [Reading.mean(stats.mean, "s", stats.stddev, stats.rounds)]
+    if count := len(stats.data):
+        rows = np.array_split(stats.data, math.ceil(count / math.ceil(count / MOST_ROWS)))
+        means = [Reading.mean(float(row.mean()), "s", float(row.std(ddof=len(row) > 1)), len(row)) for row in rows]
+    return [
+        Result(benchmark.name, {"benchmark": test}, parameters, {"wall_time": mean}, labels=labels) for mean in means
+    ]
 
 
 def _parameters(params: dict[str, Any], case: str) -> dict[str, str]:
@@ -108,9 +91,4 @@ def _parameters(params: dict[str, Any], case: str) -> dict[str, str]:
     return plain | {others[0] if len(others) == 1 else "test_id": words[1:-1] or case}
 
 
-FORMAT = Format(
-    "pytest-benchmark",
-    from_text=_from_text,
-    is_json=lambda document: has_entries(document, "benchmarks", "stats", "fullname"),
-    from_json=_from_json,
-)
+FORMAT = Format("pytest-benchmark", _read)
