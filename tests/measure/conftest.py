@@ -32,7 +32,8 @@ def survivors(tmp_path):
         found = []
         for link in Path("/proc").glob("[0-9]*/cwd"):
             try:
-                if link.readlink() == tmp_path and b"supervisor_main" not in link.with_name("cmdline").read_bytes():
+                arguments = link.with_name("cmdline").read_bytes()  # none once it is exiting
+                if link.readlink() == tmp_path and arguments and b"supervisor_main" not in arguments:
                     found.append(int(link.parent.name))
             except OSError:
                 continue

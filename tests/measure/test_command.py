@@ -224,6 +224,13 @@ def test_what_a_hook_starts_lives_as_long_as_it_is_needed(adapter_for, tmp_path,
     assert survivors() == []
 
 
+def test_what_prepare_starts_outlives_a_failed_check(adapter_for, tmp_path, survivors):
+    hooks = {"prepare": sh("sleep 600 & echo $! >pid"), "cleanup": sh("kill -0 $(cat pid) && touch found")}
+    assert adapter_for(CommandSystem(tmp_path, ("true",), check=("false",), **hooks)).measure(X).status == "failed"
+    assert (tmp_path / "found").exists()
+    assert survivors() == []
+
+
 def test_each_run_has_a_fresh_folder_that_is_removed(adapter_for, tmp_path):
     adapter = adapter_for(CommandSystem(tmp_path, ("sh", "-c", 'mkdir "$0/new" && echo "$0" >>dirs', "{trial_dir}")))
     assert [adapter.measure(X).status for _ in range(2)] == ["ok", "ok"]

@@ -59,9 +59,17 @@ QUERIES = {
     "prefix": COMMAND.replace("system: {", "system: {prefix: env, ") + VARIABLES,
     "service": COMMAND.replace("system: {", "system: {" + SERVICE) + VARIABLES,
     "service behind a prefix": COMMAND.replace("system: {", "system: {prefix: env, " + SERVICE) + VARIABLES,
+    "settings": COMMAND.replace("system: {", "system: {settings: {size: {file: knob}}, ") + VARIABLES,
+    "locks": COMMAND.replace("system: {", "system: {locks: true, ") + VARIABLES,
+    "watch": COMMAND.replace("system: {", "system: {watch: true, ") + VARIABLES,
+    "sweep": 'system: {python: "target.py:measure", timeout: 1s}\nsweep: {load: users, throughput: latency}'
+    + VARIABLES.replace("options:", "options:\n  users: [1, 2, 4, 8]"),
     "use": "system: {use: contract}\n",
     "plugin": "system: {contract_script: target.py}" + VARIABLES,
 }
+# A simulation cannot be told to crash or hang, so only the rest of the contract applies to it.
+SIMULATED = {"lqn": "system: {lqn: model.yaml, users: 2}\noptions: {db.servers: [1, 2]}\n"}
+MODEL = "{format: 1, requests: {db/read: 1}, tasks: {db: {servers: 1, entries: {read: [work: 10ms]}}}}"
 ENTRY_POINTS = """
 [unicorn.adapters]
 contract_script = contract_plugin:build
@@ -72,10 +80,12 @@ contract = contract_system
 
 
 @pytest.fixture
-def installed(tmp_path, monkeypatch):
+def installed(tmp_path, tmp_path_factory, monkeypatch):
     """A package on sys.path that brings an adapter and a ready system."""
     files = {
         "target.py": TARGET,
+        "knob": "0\n",
+        "model.yaml": MODEL,
         "contract_plugin.py": PLUGIN,
         "contract_system/__init__.py": "",
         "contract_system/target.py": TARGET,
@@ -86,6 +96,8 @@ def installed(tmp_path, monkeypatch):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+    monkeypatch.setattr("unicorn.lenses.variance.watching.adapter.PAUSES_S", ())  # other tests are load too
     monkeypatch.syspath_prepend(tmp_path)
     yield tmp_path
     for module in ("contract_plugin", "contract_system"):
@@ -95,7 +107,7 @@ def installed(tmp_path, monkeypatch):
 @pytest.fixture(params=QUERIES)
 def query(request, installed):
     path = installed / "query.yaml"
-    path.write_text(QUERIES[request.param] + "ask: [minimize latency]\n")
+    path.write_text((QUERIES | SIMULATED)[request.param] + "ask: [minimize latency]\n")
     return load_query(path)
 
 
@@ -130,18 +142,23 @@ def test_a_hang_is_a_timeout_with_a_lower_bound(opened, query):
     adapter = opened(query)
     outcome = adapter.measure({"mode": "hang", "size": 1})
     assert outcome.status == "timeout"
-    assert outcome.readings["wall_time"] >= 1
+    if query.sweep:  # one load's time bounds nothing that a sweep reports
+        assert outcome.readings == {}
+    else:
+        assert outcome.readings["wall_time"] >= 1
     assert adapter.measure({"mode": "plain", "size": 1}).status == "ok"
 
 
-def test_close_releases_everything_and_may_be_repeated(query):
+@pytest.mark.parametrize("query", QUERIES | SIMULATED, indirect=True)
+def test_it_measures_its_defaults_and_close_releases_everything_and_may_be_repeated(query):
     def held():
         children = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
         return set(children), len(list(Path("/proc/self/fd").iterdir()))
 
     before = held()
     adapter = open_adapter(query)
-    adapter.measure({"mode": "plain", "size": 1})
+    outcome = adapter.measure(query.space.complete({}))
+    assert (outcome.status, outcome.readings["latency"] > 0) == ("ok", True)
     adapter.close()
     adapter.close()
     assert held() == before

@@ -3,12 +3,14 @@
 import os
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 
 from unicorn.errors import InputError
-from unicorn.measure.events import Watch, between, machine, snapshot
+from unicorn.measure.events import Watch, machine, tree
 from unicorn.measure.events.counters import HARDWARE, Counters, availability
 from unicorn.query.loader import parse_query
 from unicorn.query.systems import CommandSystem, PythonSystem
@@ -57,31 +59,31 @@ def server(tmp_path):
 
 
 @pytest.mark.parametrize("how", ["work()", "in_thread(work)", "os.waitpid(in_child(work), 0)"])
-def test_two_snapshots_hold_the_work_between_them_and_none_from_before(server, how):
+def test_a_watch_holds_the_work_since_its_start_and_none_from_before(server, how):
     server.tell(how)
-    before = snapshot(server.pid)
-    server.tell(how)
-    readings = between(before, snapshot(server.pid))
+    with Watch(server.pid) as watch:
+        server.tell(how)
+        readings = watch.readings()
     assert 0.11 <= readings["cpu_time"] < 0.3
     assert PAGES <= readings["minor_faults"] < 1.3 * PAGES
     assert readings["write_calls"] == pytest.approx(101, abs=1)
     assert readings["written_bytes"] == pytest.approx(100_001, abs=1)
 
 
-def test_a_child_that_is_reaped_between_two_snapshots_is_not_counted_again(server):
+def test_a_child_that_is_reaped_during_a_watch_is_not_counted_again(server):
     server.tell("child = in_child(work); os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)")
-    before = snapshot(server.pid)
-    server.tell("os.waitpid(child, 0)")
-    assert before.totals["minor_faults"] > PAGES
-    assert between(before, snapshot(server.pid))["minor_faults"] < 100
+    assert tree.usage_in(Path(f"/proc/{server.pid}/stat").read_text())["minor_faults"] < PAGES
+    with Watch(server.pid) as watch:
+        server.tell("os.waitpid(child, 0)")
+        assert watch.readings()["minor_faults"] < 100
+    assert tree.usage_in(Path(f"/proc/{server.pid}/stat").read_text())["minor_faults"] > PAGES
 
 
 def test_a_watch_remembers_the_waits_of_threads_that_have_ended(server):
-    before = snapshot(server.pid)
     with Watch(server.pid) as watch:
         server.tell("in_thread(lambda: (nap(40), time.sleep(0.6)))")
         assert watch.readings()["voluntary_switches"] >= 40
-    assert between(before, snapshot(server.pid))["voluntary_switches"] < 20
+    assert sum(figures["voluntary_switches"] for figures in tree.threads([server.pid]).values()) < 40
 
 
 def test_a_tree_that_is_gone_has_no_readings_of_its_own(server):
@@ -150,14 +152,15 @@ def test_other_load_holds_a_stranger_s_work_and_not_our_own(server):
         undo.callback(os.sched_setaffinity, 0, cores)
         for pid in (0, server.pid):
             os.sched_setaffinity(pid, [max(cores)])
-        before = snapshot(server.pid)
-        server.tell("burn(0.4)")
-        middle = snapshot(server.pid)
-        assert between(before, middle)["machine.other_load"] < 1 - 0.3 / (middle.at_s - before.at_s)
-        # Its parent ends at once, so it is no descendant of ours. The pipe closes when it ends.
-        subprocess.run([*PYTHON, "-c", WORK + "in_child(lambda: burn(0.4))"], stdout=subprocess.PIPE, check=True)
-        after = snapshot(server.pid)
-        assert between(middle, after)["machine.other_load"] > 0.3 / (after.at_s - middle.at_s)
+        began_s = time.perf_counter()
+        with Watch(server.pid) as watch:
+            server.tell("burn(0.4)")
+            assert watch.readings()["machine.other_load"] < 1 - 0.3 / (time.perf_counter() - began_s)
+        began_s = time.perf_counter()
+        with Watch(server.pid) as watch:
+            # Its parent ends at once, so it is no descendant of ours. The pipe closes when it ends.
+            subprocess.run([*PYTHON, "-c", WORK + "in_child(lambda: burn(0.4))"], stdout=subprocess.PIPE, check=True)
+            assert watch.readings()["machine.other_load"] > 0.3 / (time.perf_counter() - began_s)
 
 
 def test_a_function_gets_the_machine_s_readings_only_where_named(adapter_for, tmp_path):

@@ -9,7 +9,7 @@ from unicorn.errors import InputError
 from unicorn.measure.json_output import MAX_OBJECT_CHARACTERS
 from unicorn.measure.metrics import MAX_MATCH_CHARACTERS
 from unicorn.measure.output import BATCH_BYTES, OutputReader
-from unicorn.measure.supervisor import Exit
+from unicorn.measure.processes.launch import Exit
 
 NAN = "nan"
 IPERF = """\

@@ -1,23 +1,27 @@
-"""Choose the adapter for a query's system."""
+"""Choose the adapter for a query's system, and hold its outcomes to the contract."""
 
 from __future__ import annotations
 
+import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 
 from unicorn.errors import InputError, MeasurementError
 from unicorn.measure.adapter import Adapter, Outcome
+from unicorn.measure.command import CommandAdapter
 from unicorn.measure.function import FunctionAdapter
 from unicorn.measure.readers import Reader
-from unicorn.measure.service.factory import open_command
-from unicorn.measure.validation import ValidatingAdapter
+from unicorn.query.builtin_readings import BUILT_IN_UNITS
+from unicorn.query.hints import nearest
 from unicorn.query.masking import distinct, mask_for, masking_errors
 from unicorn.query.questions import readings_in
+from unicorn.query.ready import Needs
 from unicorn.query.space import Config
 from unicorn.query.spec import Query
 from unicorn.query.systems import CommandSystem, ModelSystem, PluginSystem, PythonSystem, TableSystem
+from unicorn.query.units import Quantity, scaled
 from unicorn.query.variables import filled
 
 ENTRY_POINT_GROUP = "unicorn.adapters"
@@ -25,18 +29,17 @@ ENTRY_POINT_GROUP = "unicorn.adapters"
 
 def open_adapter(query: Query) -> Adapter:
     """Make the system ready to measure: run its `setup`, or import its function. The caller closes the adapter."""
-    query, referenced = filled(query, os.environ)
-    return _MaskingAdapter(query, referenced)
+    return _MaskingAdapter(*filled(query, os.environ))
 
 
 class _MaskingAdapter:
     """Only here are the secrets of the environment known, so nothing that holds one gets past."""
 
     def __init__(self, query: Query, referenced: Mapping[str, str]) -> None:
-        self._mask, self._named = mask_for(query, referenced), set(_named_readings(query))
+        self._mask, self._named = mask_for(query, referenced), _named_readings(query)
         self._mask_name = cache(mask_for(query, referenced, has_settings=True))
         with masking_errors(self._mask):
-            self._adapter = _open(query)
+            self._adapter = _ValidatingAdapter(query)
 
     def measure(self, config: Config) -> Outcome:
         with masking_errors(self._mask):
@@ -54,23 +57,38 @@ class _MaskingAdapter:
             self._adapter.close()
 
 
-def _open(query: Query) -> Adapter:
-    return ValidatingAdapter(_build(query), query)
+class _ValidatingAdapter:
+    """Gives finite readings, with each objective among them."""
+
+    def __init__(self, query: Query) -> None:
+        self._query, self._adapter = query, _build(query)
+        is_ours = isinstance(query.system, CommandSystem | PythonSystem) and query.sweep is None
+        self._built_in_units = BUILT_IN_UNITS if is_ours else {}
+
+    def measure(self, config: Config) -> Outcome:
+        outcome = self._adapter.measure(config)
+        # A system that echoes its options would otherwise give two variables one name.
+        options, units = self._query.space.options, self._query.units
+        reported = {name: float(value) for name, value in outcome.readings.items() if name not in options}
+        finite = {name: value for name, value in reported.items() if math.isfinite(value)}
+        for name in finite.keys() & self._built_in_units.keys() - outcome.units.keys():
+            finite[name] = scaled(Quantity(finite[name], BUILT_IN_UNITS[name] or ""), units.get(name)) or finite[name]
+        outcome = replace(outcome, readings=finite)
+        if outcome.status != "ok":
+            return outcome
+        if problems := [_why_missing(name, reported) for name in self._query.objectives if name not in finite]:
+            return replace(outcome, status="invalid", detail="\n".join([*problems, outcome.detail]).rstrip())
+        return replace(outcome, detail="")
+
+    def close(self) -> None:
+        self._adapter.close()
 
 
-def _readers(system: CommandSystem) -> Iterator[Reader]:
-    if system.traces:
-        from unicorn.lenses.queueing import service_times
-
-        yield service_times.reader(system)
-    if system.archive:
-        from unicorn.lenses.archives import readings
-
-        yield readings.reader(system)
-    if system.locks:
-        from unicorn.lenses.variance.locks import profile
-
-        yield profile.read
+def _why_missing(objective: str, reported: Mapping[str, float]) -> str:
+    if objective in reported:
+        return f"The objective `{objective}` was {reported[objective]}, which is not a finite number."
+    missing, meant = f"The run reported no number for the objective `{objective}`.", nearest(objective, reported, 0)
+    return f"{missing} The nearest name that it reported is `{meant}`." if meant else missing
 
 
 def _build(query: Query) -> Adapter:
@@ -78,20 +96,16 @@ def _build(query: Query) -> Adapter:
     if query.sweep is not None:
         from unicorn.lenses.scaling.sweep import SweepAdapter
 
-        return SweepAdapter(query, _open)
+        return SweepAdapter(query, _ValidatingAdapter)
     match query.system:
         case CommandSystem(watch=True):
             from unicorn.lenses.variance.watching.adapter import WatchingAdapter
 
-            return WatchingAdapter(query, _open)
+            return WatchingAdapter(query, _ValidatingAdapter)
         case CommandSystem() as system:
-            if system.locks:
-                from unicorn.lenses.variance.locks import profile
-
-                system = system.with_variables(profile.variables("{trial_dir}"))
-            return open_command(system, query, set(_named_readings(query)), list(_readers(system)))
+            return _build_command(system, query)
         case PythonSystem() as system:
-            return FunctionAdapter(system, set(_named_readings(query)))
+            return FunctionAdapter(system, _named_readings(query))
         case ModelSystem():
             from unicorn.lenses.queueing.adapter import ModelAdapter
 
@@ -100,6 +114,35 @@ def _build(query: Query) -> Adapter:
             return _build_plugin(kind, query)
         case TableSystem():
             raise InputError("A `table` system holds past runs, and cannot be measured.")
+
+
+def _build_command(system: CommandSystem, query: Query) -> Adapter:
+    readers: list[Reader] = []
+    if system.traces:
+        from unicorn.lenses.queueing import service_times
+
+        readers.append(service_times.reader(system))
+    if system.archive:
+        from unicorn.lenses.archives import readings
+
+        readers.append(readings.reader(system))
+    if system.locks:
+        from unicorn.lenses.variance.locks import profile
+
+        system = system.with_variables(profile.variables("{trial_dir}"))
+        readers.append(profile.read)
+    folders: list[str] = []
+    if query.ready_system:
+        needs = Needs.read(query.ready_system, system.folder)
+        folders = needs.first_folders()
+        if not system.prefix and "PATH" not in system.env and (lacking := needs.lacking()):
+            raise MeasurementError(f"The ready system `{needs.system}` lacks {', '.join(lacking)}. {needs.remedy()}")
+    if system.service or system.settings or system.prefix:
+        from unicorn.measure.service.adapter import ServiceAdapter
+
+        named, is_ready_system = _named_readings(query), bool(query.ready_system)
+        return ServiceAdapter(system, query.space, readers, folders, named, is_ready_system=is_ready_system)
+    return CommandAdapter(system, query.space, readers, folders)
 
 
 def _build_plugin(kind: str, query: Query) -> Adapter:
@@ -117,7 +160,5 @@ def _build_plugin(kind: str, query: Query) -> Adapter:
     return adapter
 
 
-def _named_readings(query: Query) -> Iterator[str]:
-    yield from (*query.objectives, *(query.events or ()), *query.context)
-    for question in query.questions:
-        yield from readings_in(question)
+def _named_readings(query: Query) -> set[str]:
+    return {*query.objectives, *(query.events or ()), *query.context}.union(*map(readings_in, query.questions))

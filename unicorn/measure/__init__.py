@@ -1,1 +1,1 @@
-"""Adapters: the only code that starts processes."""
+"""Adapters, which measure a system, and the processes that they start."""

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol, TypeAlias
 
 from unicorn.query.space import Config
@@ -28,3 +28,10 @@ class Adapter(Protocol):
 
     def close(self) -> None:
         """Release everything that the adapter started or created."""
+
+
+def after_warm_up(run: Callable[[Config], Outcome], config: Config, discarded: int) -> Outcome:
+    for _ in range(discarded):
+        if (outcome := run(config)).status != "ok":
+            return replace(outcome, detail=f"In a warm-up run: {outcome.detail}")
+    return run(config)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -14,42 +13,14 @@ from unicorn.errors import InputError
 from unicorn.measure.adapter import Outcome
 from unicorn.measure.json_output import JsonSearch
 from unicorn.measure.metrics import Match, Metric, MetricSearch
-from unicorn.measure.supervisor import Exit
+from unicorn.measure.processes.launch import Exit
+from unicorn.measure.processes.streams import Tail, plain_text
 from unicorn.query.builtin_readings import BUILT_IN_UNITS
 from unicorn.query.units import Quantity
 
 BATCH_BYTES = 4 << 20
 MOST_SPOOLED_BYTES = 2 << 30
-TAIL_BYTES = 2000
 DOUBTFUL_RUNS = 4
-
-_CONTROL = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
-
-
-def plain_text(text: str) -> str:
-    """Without colours and other terminal codes, and with one kind of line end."""
-    text = _CONTROL.sub("", text.replace("\ufeff", ""))
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-class Tail:
-    """The end of a stream, for messages."""
-
-    def __init__(self) -> None:
-        self._end = b""
-
-    def feed(self, data: bytes) -> None:
-        self._end = (self._end + data[-TAIL_BYTES:])[-TAIL_BYTES:]
-
-    def text(self) -> str:
-        """What is left of a line that was cut goes too: without its name, a credential in it would not be masked."""
-        text = plain_text(self._end.decode(errors="replace")).strip()
-        if len(self._end) < TAIL_BYTES:
-            return text
-        return text.partition("\n")[2] or text.partition(" ")[2] or text
-
-    def clear(self) -> None:
-        self._end = b""
 
 
 class Stream:
@@ -126,8 +97,8 @@ class OutputReader:
         """The program's own readings replace built-in ones."""
         built_in = {name: value for name, value in ended.readings.items() if name not in self._metrics}
         if not ended.succeeded:
-            detail = f"The command {ended.describe()}.\n{output.stderr.tail.text() or output.stdout.tail.text()}"
-            return Outcome("timeout" if ended.timed_out else "failed", built_in, detail.rstrip())
+            detail = ended.describe("The command", output.stderr.tail.text() or output.stdout.tail.text())
+            return Outcome("timeout" if ended.timed_out else "failed", built_in, detail)
         (printed, first), (_, second) = output.stdout.finish(), output.stderr.finish()
         printed |= {name: self._choose(name, first.get(name), second.get(name)) for name in second | first}
         return Outcome(

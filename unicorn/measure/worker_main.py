@@ -1,17 +1,17 @@
 """The worker: a process that imports a Python function once and calls it for each trial.
 
-It is a script that imports only the standard library. Standard input is a socket of JSON lines: a configuration
-comes in, and a reply goes out. The first reply, which nothing asks for, says whether the function was found.
+It is a script that imports only the standard library. Standard input is a `Link`: a configuration comes in, and
+a status goes out with its readings or its reason. The first reply, which nothing asks for, is about the import.
 """
 
 # pathlib is slow to import.
 # ruff: noqa: PTH100, PTH109, PTH113, PTH123
 from __future__ import annotations
 
+import _pickle  # the rest of pickle would count in peak_memory
 import faulthandler
 import importlib
 import importlib.util
-import json
 import math
 import os
 import resource
@@ -22,9 +22,8 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from types import ModuleType
 
-TRACEBACK_CHARACTERS = 2000
-
 Function = Callable[[dict[str, object]], object]
+Reply = tuple[str, object]
 
 
 class TargetNotFoundError(Exception):
@@ -36,20 +35,20 @@ def serve(target: str, wanted: list[str]) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     faulthandler.enable()
 
-    def send(reply: Mapping[str, object]) -> None:
-        replies.write(json.dumps(reply).encode() + b"\n")
+    def send(reply: Reply) -> None:
+        _pickle.dump(reply, replies)
         replies.flush()
 
     try:
         function = _load(target)
     except TargetNotFoundError as error:
-        return send({"not_found": str(error)})
+        send(("invalid", str(error)))
     except BaseException as error:
-        return send({"error": _describe(error)})
-    send({})
-    for request in requests:
-        send(_call(function, json.loads(request), wanted))
-    return None
+        send(("failed", _describe(error)))
+    else:
+        send(("ok", ""))
+        while requests.peek():
+            send(_call(function, _pickle.load(requests), wanted))
 
 
 def _load(target: str) -> Function:
@@ -91,21 +90,21 @@ def _import_module(name: str) -> ModuleType:
         raise
 
 
-def _call(function: Function, config: dict[str, object], wanted: list[str]) -> dict[str, object]:
+def _call(function: Function, config: dict[str, object], wanted: list[str]) -> Reply:
     if "peak_memory" in wanted:
         _reset_peak_memory()
     cpu_before_s, started = _cpu_time_s(), time.perf_counter()
     try:
         result = function(config)
     except BaseException as error:
-        return {"error": _describe(error)}
+        return "failed", _describe(error)
     measured = {"wall_time": time.perf_counter() - started, "cpu_time": _cpu_time_s() - cpu_before_s}
     if "peak_memory" in wanted:
         measured["peak_memory"] = _peak_memory_bytes()
     if result is not None and not isinstance(result, Mapping):
-        return {"invalid": f"The function returned a value of type {type(result).__name__}, not a dict of readings."}
+        return "invalid", f"The function returned a value of type {type(result).__name__}, not a dict of readings."
     reported = {str(name): number for name, value in (result or {}).items() if (number := _number(value)) is not None}
-    return {"measured": {name: measured[name] for name in wanted}, "own": reported}
+    return "ok", ({name: measured[name] for name in wanted}, reported)
 
 
 def _number(value: object) -> float | None:
@@ -122,10 +121,7 @@ def _number(value: object) -> float | None:
 def _describe(error: BaseException) -> str:
     summary = traceback.TracebackException.from_exception(error)
     summary.stack[:] = [f for f in summary.stack if f.filename != __file__ and "importlib" not in f.filename]
-    text = "".join(summary.format()).rstrip()
-    end = text[-TRACEBACK_CHARACTERS:]
-    # From a whole line on, since a credential is masked by the name before it.
-    return end if end == text else end.partition("\n")[2] or end.partition(" ")[2] or end
+    return "".join(summary.format())
 
 
 def _cpu_time_s() -> float:

@@ -28,7 +28,7 @@ def episode_words(episode: Episode) -> str:
 
 
 def variance_conclusion(found: Variance) -> Conclusion:
-    episodes = sorted(found.episodes, key=lambda one: (one.start_s - one.end_s) * (1 - 1 / one.slowdown))
+    episodes = sorted(found.episodes, key=lambda one: -one.lost_s)
     blocks: list[Block] = []
     if episodes:
         rows = [(f"{one.start_s:.1f} to {one.end_s:.1f} s", episode_words(one)) for one in episodes]
@@ -94,10 +94,7 @@ def placement_conclusion(name: str, found: Placement) -> Conclusion:
         "Profiles, measured": profiles,
         "The plan, as Slurm options": [(one.program, one.slurm) for one in found.plan],
         "Policies, simulated": [
-            (
-                one.policy,
-                f"slowed {one.mean_slowdown:.2f}×; all end after {quantity(one.makespan_s, 's')}",
-            )
+            (one.policy, f"slowed {one.mean_slowdown:.2f}×; all end after {quantity(one.makespan_s, 's')}")
             for one in found.simulated
         ],
         "Real pairs": [

@@ -13,8 +13,7 @@ import unicorn
 from experiments.hogs import PROGRAMS, hog, score, watched
 from unicorn.campaign.adapters import open_adapter
 from unicorn.lenses.variance.watching.detector import Detector
-from unicorn.lenses.variance.watching.sampler import Sample
-from unicorn.lenses.variance.watching.spool import FIXED, Kind, Tally
+from unicorn.lenses.variance.watching.sampler import FIXED, Kind, Sample, Tally
 from unicorn.query.loader import load_query
 
 

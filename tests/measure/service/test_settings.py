@@ -46,7 +46,7 @@ def test_a_failed_restore_gives_the_command_to_run(opened, query_of, knob, tmp_p
 
 
 def test_a_copy_of_the_query_never_takes_a_trials_value_for_the_original(opened, query_of, knob, tmp_path, monkeypatch):
-    monkeypatch.setattr("unicorn.measure.service.journal.PATIENCE_S", 0.1)
+    monkeypatch.setattr("unicorn.measure.service.settings.PATIENCE_S", 0.1)
     opened(query_of({"settings": {"x": {"file": str(knob)}}, "command": "true"}, {"x": [1, 2]})).measure({"x": 2})
     (copy := tmp_path / "copy").mkdir()
     (copy / "query.yaml").write_text((tmp_path / "query.yaml").read_text())

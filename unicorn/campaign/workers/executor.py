@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 import socket
-import subprocess
-import sys
 import time
-from collections.abc import Mapping
 from contextlib import suppress
-from multiprocessing.connection import Connection
 from typing import NamedTuple, Protocol
 
 from unicorn.campaign.adapters import open_adapter
 from unicorn.errors import MeasurementError, UnicornError
 from unicorn.measure.adapter import Adapter, Outcome
+from unicorn.measure.processes.launch import Exit, Variables, start_python
 from unicorn.measure.signals import Overdue, time_limit, uninterrupted
-from unicorn.measure.supervisor import Exit
 from unicorn.query.space import Config
 from unicorn.query.spec import Query
 from unicorn.query.systems import CommandSystem, PythonSystem
@@ -86,17 +82,8 @@ class InlineExecutor:
 class SubprocessExecutor:
     """In a process of its own."""
 
-    def __init__(self, env: Mapping[str, str] | None = None) -> None:
-        self._socket, far_end = socket.socketpair()
-        with far_end:  # in its own session, it is interrupted once, by us, and not again by the terminal
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.executor_main", str(far_end.fileno())],
-                stdin=subprocess.DEVNULL,
-                env=env,
-                pass_fds=[far_end.fileno()],
-                start_new_session=True,
-            )
-        self._link = Connection(self._socket.dup().detach())
+    def __init__(self, env: Variables | None = None) -> None:
+        self._process, self._link = start_python(["-P", "-m", f"{__package__}.executor_main"], env or {})
 
     def open(self, query: Query) -> None:
         self._exchange(query)
@@ -107,18 +94,18 @@ class SubprocessExecutor:
         return run
 
     def close(self) -> None:
-        with suppress(OSError):
-            self._socket.shutdown(socket.SHUT_RDWR)
-        self._socket.close()
+        with suppress(OSError):  # which wakes a thread that is listening
+            self._link.shutdown(socket.SHUT_RDWR)
+        self._link.close()
         with uninterrupted():
             self._process.wait()
 
     def _exchange(self, message: object) -> object:
+        self._link.send_message(message)
         try:
-            self._link.send(message)
-            reply = self._link.recv()
-        except (EOFError, OSError):
-            raise WorkerLostError(f"Its process {Exit(self._process.wait()).describe()}.") from None
+            reply = self._link.receive_message()
+        except EOFError:
+            raise WorkerLostError(Exit(self._process.wait()).describe("Its process")) from None
         if isinstance(reply, UnicornError):
             raise reply
         return reply

@@ -7,49 +7,39 @@ from __future__ import annotations
 
 import os
 import signal
-import sys
 import threading
 from contextlib import closing, suppress
-from multiprocessing.connection import Connection
 from queue import SimpleQueue
+from typing import Any
 
 from unicorn.campaign.workers.executor import InlineExecutor
 from unicorn.errors import UnicornError
+from unicorn.measure.processes.launch import Link
 from unicorn.measure.signals import interruptible
-from unicorn.query.space import Config
-from unicorn.query.spec import Query
-
-_Jobs = SimpleQueue[tuple[Config, float | None]]
 
 
-def serve(link: Connection) -> None:
-    query: Query = link.recv()
-    jobs = _Jobs()
-    threading.Thread(target=_listen, args=(link, jobs), daemon=True).start()
+def serve(link: Link) -> None:
+    def listen() -> None:
+        with suppress(EOFError):
+            while True:
+                messages.put(link.receive_message())
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+
+    query, messages = link.receive_message(), SimpleQueue[Any]()
+    threading.Thread(target=listen, daemon=True).start()
     with closing(InlineExecutor()) as executor:
         executor.open(query)
-        link.send(None)
+        link.send_message(None)
         while True:
-            link.send(executor.measure(*jobs.get()))
-
-
-def _listen(link: Connection, jobs: _Jobs) -> None:
-    with suppress(EOFError, OSError):
-        while True:
-            jobs.put(link.recv())
-    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
-
-
-def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits it ignored
-    link = Connection(int(sys.argv[1]))
-    os.set_inheritable(link.fileno(), False)
-    with suppress(KeyboardInterrupt, EOFError, ConnectionError), interruptible():
-        try:
-            serve(link)
-        except UnicornError as error:
-            link.send(error)
+            link.send_message(executor.measure(*messages.get()))
 
 
 if __name__ == "__main__":
-    main()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits it ignored
+    to_campaign = Link(fileno=os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    with suppress(KeyboardInterrupt, EOFError), interruptible():
+        try:
+            serve(to_campaign)
+        except UnicornError as error:
+            to_campaign.send_message(error)

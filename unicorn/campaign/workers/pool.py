@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import NamedTuple, Protocol
 
@@ -108,12 +109,10 @@ class Pool:
         self._looked_s, present = time.monotonic(), self._backend.list_workers()
         taken = {worker.name for worker in self.workers} | self._barred
         for name, host in present.items():
-            if (
-                name not in taken
-                and len(self.workers) < self._most
-                and self._admits(host, {w.host for w in self.workers})
-            ):
-                self._add(Worker(name, host, self._backend.executor(name)))
+            has_room = len(self.workers) < self._most
+            if name not in taken and has_room and self._admits(host, {worker.host for worker in self.workers}):
+                self.workers.append(new := Worker(name, host, self._backend.executor(name)))
+                self._call(new, partial(new.executor.open, self._query))
         if self.workers:
             return
         if self._error and present.keys() & self._barred:
@@ -122,10 +121,6 @@ class Pool:
             raise MeasurementError(
                 f"The cluster has had no worker to use for {PATIENCE_S:g} s. Start some, and run the same command."
             )
-
-    def _add(self, worker: Worker) -> None:
-        self.workers.append(worker)
-        self._call(worker, lambda: worker.executor.open(self._query))
 
     def _call(self, worker: Worker, work: Callable[[], Run | None]) -> None:
         def report() -> None:

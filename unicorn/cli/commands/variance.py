@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -47,9 +48,7 @@ def watch(
         streams.tell(f"unicorn: since {episode.start_s:.1f} s, {episode_words(episode)}", "yellow")
 
     _prepare(out)
-    found = watcher.watch(command, warn, preload=not sensors_only)
-    found = _masked(found)
-    _conclude(out, found, variance_conclusion(found))
+    _conclude(out, watcher.watch(command, warn, preload=not sensors_only), variance_conclusion)
 
 
 def locks(command: Command, out: Out = Path("unicorn-out/locks")) -> None:
@@ -57,8 +56,7 @@ def locks(command: Command, out: Out = Path("unicorn-out/locks")) -> None:
     from unicorn.lenses.variance.locks.profile import profile
 
     _prepare(out)
-    found = _masked(profile(command))
-    _conclude(out, found, locks_conclusion(found))
+    _conclude(out, profile(command), locks_conclusion)
 
 
 def sensors(
@@ -84,9 +82,8 @@ def place(
 ) -> None:
     """Profile programs beside pressure, and plan which should share a node."""
     from unicorn.lenses.variance.placing import placement
-    from unicorn.lenses.variance.placing.request import load_request
 
-    request = load_request(file)
+    request = placement.load_request(file)
     if run and request.cluster:
         raise InputError("--run launches on this machine, so the file must have no `cluster`.")
     found = placement.place(request, file.parent, with_pairs=pairs)
@@ -104,15 +101,13 @@ def _prepare(out: Path) -> None:
     check_target(out / REPORT_FILE, kind="page")
 
 
-def _masked(found: Found) -> Found:
-    """The shell has already put the values of variables into the command."""
-    mask = Mask([*secrets_among(os.environ), *secrets_in(shlex.join(found.command))])
-    return found.model_copy(update={"command": tuple(mask.arguments(found.command))})
-
-
-def _conclude(out: Path, found: Variance | Locks, said: Conclusion) -> None:
+def _conclude(out: Path, found: Found, conclusion_of: Callable[[Found], Conclusion]) -> None:
     from unicorn.report.page import render_conclusions
 
+    # The shell has already put the values of variables into the command.
+    mask = Mask([*secrets_among(os.environ), *secrets_in(shlex.join(found.command))])
+    found = found.model_copy(update={"command": tuple(mask.arguments(found.command))})
+    said = conclusion_of(found)
     save_text(out / RESULT_FILE, found.model_dump_json(indent=2) + "\n")
     save_text(out / REPORT_FILE, render_conclusions([said]))
     streams.stderr.print(conclusion_summary(said))

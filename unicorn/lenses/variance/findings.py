@@ -8,6 +8,8 @@ from unicorn.results import Interval, Record
 
 Cause: TypeAlias = Literal["cpu", "memory", "io", "peer", "unknown"]
 Activity: TypeAlias = Literal["computation", "io", "communication"]
+Policy: TypeAlias = Literal["spread", "compact", "exclusive"]
+LockKind: TypeAlias = Literal["mutex", "rwlock", "python"]
 
 
 class Slowed(Record):
@@ -24,6 +26,10 @@ class Episode(Record):
     cause: Cause
     processes: tuple[Slowed, ...]
 
+    @property
+    def lost_s(self) -> float:
+        return (self.end_s - self.start_s) * (1 - 1 / self.slowdown)
+
 
 class HeatMap(Record):
     step_s: float
@@ -31,12 +37,15 @@ class HeatMap(Record):
     slowdowns: tuple[tuple[float | None, ...], ...]  # a row a process; null where it could not be judged
 
 
-class Variance(Record):
+class CommandRun(Record):
     format: Literal[1] = 1
     basis: Literal["measured"] = "measured"
     command: tuple[str, ...]
     exit_status: int
     duration_s: float
+
+
+class Variance(CommandRun):
     coverage: float  # the share of active time that was spent in slices of equal work
     episodes: tuple[Episode, ...]
     heat_map: HeatMap
@@ -63,19 +72,14 @@ class Lock(LockSite):
     """Its `site` is the one with the most waiting and holding."""
 
     name: str | None  # of its variable, or where it was made
-    kind: Literal["mutex", "rwlock", "python"]
+    kind: LockKind
     instances: int  # locks without a name count as one where their site is the same
     longest_wait_s: float
     sites: tuple[LockSite, ...]
     advice: str
 
 
-class Locks(Record):
-    format: Literal[1] = 1
-    basis: Literal["measured"] = "measured"
-    command: tuple[str, ...]
-    exit_status: int
-    duration_s: float
+class Locks(CommandRun):
     locks: tuple[Lock, ...]  # the most waited for first
     caveats: tuple[str, ...]
 
@@ -110,7 +114,7 @@ class Assignment(Record):
 
 
 class Simulated(Record):
-    policy: Literal["spread", "compact", "exclusive"]
+    policy: Policy
     mean_slowdown: float
     makespan_s: float
 

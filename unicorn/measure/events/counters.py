@@ -11,7 +11,7 @@ import sys
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 
-from unicorn.measure.events.kernel_files import read
+from unicorn.measure.events.tree import read
 
 # Each reading's `type` and `config` in linux/perf_event.h.
 HARDWARE = {"hw.cycles": (0, 0), "hw.instructions": (0, 1), "hw.cache_misses": (0, 3), "hw.branch_misses": (0, 5)}

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath
 
-from unicorn.measure.events.kernel_files import TICK_S, counts, read
+from unicorn.measure.events.tree import TICK_S, counts, read
 
 
 def core_seconds(cores: Collection[int], proc: str = "/proc") -> dict[str, float]:
@@ -34,7 +34,7 @@ def throttled_seconds(pid: int, proc: str = "/proc") -> float | None:
         figures[key] / per_second
         for controller, key, per_second in (("", "throttled_usec", 1e6), ("cpu", "throttled_time", 1e9))
         for group in _groups(pid, controller, proc)
-        if key in (figures := counts(f"{group}/cpu.stat"))
+        if key in (figures := counts(read(f"{group}/cpu.stat")))
     ]
     return sum(found) if found else None
 

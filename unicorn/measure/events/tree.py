@@ -1,21 +1,33 @@
-"""The counters of a process and its descendants."""
+"""The counters of a process and its descendants. Any file in /proc may be withheld, or vanish as it is read."""
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
 
-from unicorn.measure.events.kernel_files import TICK_S, counts, numbered, read
-from unicorn.measure.supervisor_main import IO_READINGS
+from unicorn.measure.processes.supervisor_main import IO_READINGS
 
+TICK_S = 0.01  # /proc counts in hundredths of a second on every Linux but Alpha
 ATTEMPTS = 3
 
-# Fields of /proc/PID/stat, counted from the one after the name. CHILD means reaped children.
-PARENT, MINOR_FAULTS, MAJOR_FAULTS, USER_TICKS, SYSTEM_TICKS = 1, 7, 9, 11, 12
-CHILD_MINOR_FAULTS, CHILD_MAJOR_FAULTS, CHILD_USER_TICKS, CHILD_SYSTEM_TICKS = 8, 10, 13, 14
+# Fields of /proc/PID/stat, counted from the one after the name: the process's own, and its reaped children's.
+PARENT, MINOR_FAULTS, MAJOR_FAULTS, USER_TICKS, SYSTEM_TICKS = 1, (7, 8), (9, 10), (11, 13), (12, 14)
 
-Threads: TypeAlias = Mapping[int, Mapping[str, float]]  # by thread id
+
+def read(path: str) -> str:
+    """Empty if it cannot be read."""
+    try:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123  # pathlib would double the cost of a scan
+            return file.read().decode(errors="replace")
+    except OSError:
+        return ""
+
+
+def counts(text: str) -> dict[str, int]:
+    """The lines that are a name and a whole number."""
+    lines = (line.split() for line in text.splitlines())
+    return {words[0].rstrip(":"): int(words[1]) for words in lines if len(words) == 2 and words[1].isdigit()}
 
 
 class Family:
@@ -25,10 +37,10 @@ class Family:
         self._parents: dict[int, int] = {}
 
     def refresh(self) -> None:
-        alive, known = set(numbered("/proc")), self._parents
+        alive, known = set(_numbered("/proc")), self._parents
         self._parents = {pid: known[pid] for pid in alive if known.get(pid) in alive or known.get(pid) == 0}
         for pid in alive - self._parents.keys():  # new, or orphaned and so adopted by another
-            if fields := _stat(pid):
+            if fields := _fields(read(f"/proc/{pid}/stat")):
                 self._parents[pid] = int(fields[PARENT])
 
     def tree(self, root: int) -> list[int]:
@@ -56,41 +68,67 @@ def totals(family: Family, *roots: int, with_io: bool = True) -> dict[str, float
     return dict(total)
 
 
-def threads(pids: Iterable[int]) -> Threads:
+def growth(before: Mapping[str, float], after: Mapping[str, float]) -> dict[str, float]:
+    """A process that leaves the tree takes its past along, so a total can fall."""
+    return {name: round(max(value - before[name], 0), 9) for name, value in after.items() if name in before}
+
+
+def threads(pids: Iterable[int]) -> dict[int, dict[str, float]]:
     """What the kernel keeps for each thread alone, and forgets when the thread ends."""
     found = {}
     for pid in pids:
         for thread in thread_ids(pid):
-            status, figures = counts(f"/proc/{pid}/task/{thread}/status"), dict[str, float]()
+            status, figures = counts(read(f"/proc/{pid}/task/{thread}/status")), dict[str, float]()
             if "voluntary_ctxt_switches" in status:
                 figures["voluntary_switches"] = status["voluntary_ctxt_switches"]
                 figures["involuntary_switches"] = status["nonvoluntary_ctxt_switches"]
-            if schedule := read(f"/proc/{pid}/task/{thread}/schedstat").split():
-                figures["scheduler_delay"] = int(schedule[1]) / 1e9
+            if times_s := running_and_delayed_s(pid, thread):
+                figures["scheduler_delay"] = times_s[1]
             found[thread] = figures
     return found
 
 
 def thread_ids(pid: int) -> list[int]:
-    return numbered(f"/proc/{pid}/task")
+    return _numbered(f"/proc/{pid}/task")
 
 
-def _usage(pid: int, with_io: bool) -> dict[str, float]:
-    io = counts(f"/proc/{pid}/io") if with_io else {}
-    if not (fields := _stat(pid)):
+def running_and_delayed_s(pid: int, thread: int) -> list[float]:
+    return [int(time_ns) / 1e9 for time_ns in read(f"/proc/{pid}/task/{thread}/schedstat").split()[:2]]
+
+
+def usage_in(stat: str) -> dict[str, float]:
+    if not (fields := _fields(stat)):
         return {}
-
-    def with_children(own: int, children: int) -> int:
-        return int(fields[own]) + int(fields[children])
-
+    user, system, minor, major = (
+        int(fields[own]) + int(fields[children])
+        for own, children in (USER_TICKS, SYSTEM_TICKS, MINOR_FAULTS, MAJOR_FAULTS)
+    )
     return {
-        "user_time": with_children(USER_TICKS, CHILD_USER_TICKS) * TICK_S,
-        "system_time": with_children(SYSTEM_TICKS, CHILD_SYSTEM_TICKS) * TICK_S,
-        "minor_faults": with_children(MINOR_FAULTS, CHILD_MINOR_FAULTS),
-        "major_faults": with_children(MAJOR_FAULTS, CHILD_MAJOR_FAULTS),
-        **{name: io[key] for key, name in IO_READINGS.items() if key in io},
+        "user_time": user * TICK_S,
+        "system_time": system * TICK_S,
+        "minor_faults": minor,
+        "major_faults": major,
+        "cpu_time": (user + system) * TICK_S,
     }
 
 
-def _stat(pid: int) -> list[str]:
-    return read(f"/proc/{pid}/stat").rpartition(")")[2].split()  # the name may hold spaces and brackets
+def io_in(text: str) -> dict[str, float]:
+    found = counts(text)
+    return {name: found[key] for key, name in IO_READINGS.items() if key in found}
+
+
+def _usage(pid: int, with_io: bool) -> dict[str, float]:
+    io = io_in(read(f"/proc/{pid}/io")) if with_io else {}
+    usage = usage_in(read(f"/proc/{pid}/stat"))
+    return usage and usage | io
+
+
+def _fields(stat: str) -> list[str]:
+    return stat.rpartition(")")[2].split()  # the name may hold spaces and brackets
+
+
+def _numbered(folder: str) -> list[int]:
+    try:
+        return [int(name) for name in os.listdir(folder) if name.isdigit()]  # noqa: PTH208
+    except OSError:
+        return []

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import time
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Collection
 from typing import Self
 
-from unicorn.measure.events import tree
+from unicorn.measure.events import machine, tree
 from unicorn.measure.events.counters import Counters
-from unicorn.measure.events.memory import PAUSE_PER_WORK, PeakMemory
-from unicorn.measure.events.snapshots import between, snapshot
+from unicorn.measure.events.tree import read
+from unicorn.query.builtin_readings import OTHER_LOAD, STEAL, THROTTLED_TIME
 
 MEMORY_PAUSE_S, THREADS_PAUSE_S = 0.01, 0.05  # at least
+PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
+GROWTH = 1.25
+PAUSE_PER_WORK = 100  # each kind of sampling takes at most a hundredth of one core
 
 
 class Watch:
@@ -22,10 +25,11 @@ class Watch:
     def __init__(self, pid: int, *, is_supervisor: bool = False) -> None:
         """A supervisor's own threads are no part of what it runs."""
         self._pid, self._skipped = pid, int(is_supervisor)
-        self._family = tree.Family()
-        self._threads: dict[int, Mapping[str, float]] = {}
-        self._memory = PeakMemory()
-        self._before = snapshot(pid, self._family)
+        self._family, self._memory = tree.Family(), PeakMemory()
+        self._family.refresh()
+        self._threads: dict[int, dict[str, float]] = {}
+        self._tree_before, self._threads_before = tree.totals(self._family, pid), tree.threads(self._members())
+        self._machine_before, self._began_s = self._machine_seconds(), time.perf_counter()
         self._memory.sample(self._members())
         self._counters = Counters([thread for pid in self._members() for thread in tree.thread_ids(pid)])
         self._lock, self._closed = threading.RLock(), threading.Event()
@@ -44,16 +48,46 @@ class Watch:
             self._sample_threads()
 
     def readings(self) -> dict[str, float]:
-        """From the start until now."""
+        """From the start until now, named as a command's. What the kernel withholds is left out."""
         with self._lock:
             self.sample()
-            after = replace(snapshot(self._pid, self._family), threads=self._threads)
             memory = {"peak_memory": float(self._memory.bytes)} if self._memory.bytes else {}
-            return between(self._before, after) | memory | self._counters.readings()
+            return self._of_tree() | self._of_machine() | memory | self._counters.readings()
 
     def close(self) -> None:
         self._closed.set()
         self._counters.close()
+
+    def _of_tree(self) -> dict[str, float]:
+        if not (readings := tree.growth(self._tree_before, tree.totals(self._family, self._pid))):  # the tree is gone
+            return {}
+        for thread, figures in self._threads.items():
+            earlier = self._threads_before.get(thread, {})
+            for name, value in figures.items():
+                readings[name] = readings.get(name, 0) + max(value - earlier.get(name, 0), 0)
+        return readings
+
+    def _of_machine(self) -> dict[str, float]:
+        grown = tree.growth(self._machine_before, self._machine_seconds())
+        elapsed_s = time.perf_counter() - self._began_s
+        readings = {
+            name: seconds if name == THROTTLED_TIME else round(min(seconds / elapsed_s, 1.0), 4)  # ticks are coarse
+            for name, seconds in grown.items()
+        }
+        if (group_bytes := machine.group_memory_bytes(self._pid)) is not None:
+            readings["cgroup.memory"] = group_bytes
+        return readings
+
+    def _machine_seconds(self) -> dict[str, float]:
+        """Our own load is that of the tree, Unicorn and all else that Unicorn started, such as a load generator."""
+        own_s = tree.totals(self._family, os.getpid(), self._pid, with_io=False).get("cpu_time", 0)
+        spent = machine.core_seconds(cores := os.sched_getaffinity(0))
+        seconds = machine.stalled_seconds(self._pid)
+        if spent:
+            seconds |= {OTHER_LOAD: (spent["busy"] - own_s) / len(cores), STEAL: spent["stolen"] / len(cores)}
+        if (throttled_s := machine.throttled_seconds(self._pid)) is not None:
+            seconds[THROTTLED_TIME] = throttled_s
+        return seconds
 
     def _members(self) -> list[int]:
         return self._family.tree(self._pid)[self._skipped :]
@@ -78,3 +112,45 @@ class Watch:
                 pause_s = self._sample_memory()
                 if time.monotonic() >= threads_due_s:
                     threads_due_s = time.monotonic() + self._sample_threads()
+
+
+class PeakMemory:
+    """Resident sizes are cheap to read, but count a shared page once for each process, so a fork would double them.
+
+    Proportional sizes count it once, and cost a walk of the page tables. They are read only where a new peak is
+    possible and the last ratio of the two may no longer hold.
+    """
+
+    def __init__(self) -> None:
+        self.bytes = 0
+        self._ratio = 1.0
+        self._ratio_of: tuple[Collection[int], int] = (), 0  # which processes, and their resident bytes
+        self._ratio_until_s = 0.0
+
+    def sample(self, pids: Collection[int]) -> float:
+        """Returns the seconds spent on proportional sizes, which pace themselves."""
+        resident = {pid: size for pid in pids if (size := _resident_bytes(pid)) is not None}
+        self.bytes, total, spent_s = max([self.bytes, *resident.values()]), sum(resident.values()), 0.0
+        if total > max(self.bytes, 1.05 * max(resident.values(), default=0)):
+            known, size = self._ratio_of
+            is_alike = resident.keys() == known and size / GROWTH < total < size * GROWTH
+            if not is_alike or time.monotonic() > self._ratio_until_s:
+                started_s = time.thread_time()
+                self._ratio = sum(_proportional_bytes(pid, most) for pid, most in resident.items()) / total
+                spent_s = time.thread_time() - started_s
+                self._ratio_of = resident.keys(), total
+                self._ratio_until_s = time.monotonic() + PAUSE_PER_WORK * spent_s
+            self.bytes = max(self.bytes, round(self._ratio * total))
+        return spent_s
+
+
+def _proportional_bytes(pid: int, resident_bytes: int) -> int:
+    for line in read(f"/proc/{pid}/smaps_rollup").splitlines():
+        if line.startswith("Pss:"):
+            return min(int(line.split()[1]) * 1024, resident_bytes)  # it may have grown since
+    return min(_resident_bytes(pid) or 0, resident_bytes)  # it has ended, or the kernel withholds the figure
+
+
+def _resident_bytes(pid: int) -> int | None:
+    fields = read(f"/proc/{pid}/statm").split()
+    return int(fields[1]) * PAGE_BYTES if fields else None

@@ -4,40 +4,38 @@ from __future__ import annotations
 
 import socket
 import time
-from dataclasses import replace
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from urllib.parse import urlsplit
 
-from unicorn.measure.output import Tail
-from unicorn.measure.service.site import Commands, ProcessGroup
+from unicorn.measure.processes.shell import PATIENCE_S
+from unicorn.measure.processes.site import ShellSite
+from unicorn.measure.processes.streams import Tail
+from unicorn.measure.templates import Commands
 from unicorn.query.systems import Arguments, is_address
 
 MAX_ANSWER_BYTES = 16 << 20
 
 
 class NoAnswer(Exception):
-    """Its message is the rest of a sentence that starts with what was asked."""
+    """Its message says what was asked, and what went wrong."""
 
 
-def ask(commands: Commands, arguments: Arguments, group: ProcessGroup, timeout_s: float) -> str:
-    answer = bytearray()
+def ask(commands: Commands[ShellSite], subject: str, arguments: Arguments, group: str) -> str:
+    answer, stderr = bytearray(), Tail()
+
+    def keep(data: bytes) -> None:
+        answer.extend(data[: MAX_ANSWER_BYTES + 1 - len(answer)])
+
     if is_address(arguments):
         address = commands.fill(arguments[0])
         try:
-            _fetch(address, answer, timeout_s)
+            _fetch(address, answer, commands.timeout_s or PATIENCE_S)
         except (OSError, HTTPException, ValueError) as error:
-            raise NoAnswer(f"got no answer from {address}: {error}.") from None
-    else:
-
-        def keep(data: bytes) -> None:
-            answer.extend(data[: MAX_ANSWER_BYTES + 1 - len(answer)])
-
-        stderr = Tail()
-        ended = group.run(replace(commands.launch(arguments), timeout_s=timeout_s), keep, stderr.feed)
-        if not ended.succeeded:
-            raise NoAnswer(f"{ended.describe()}.\n{stderr.text()}".rstrip())
+            raise NoAnswer(f"{subject} got no answer from {address}: {error}.") from None
+    elif not (ended := commands.site.group(group).run(commands.launch(arguments), keep, stderr.feed)).succeeded:
+        raise NoAnswer(ended.describe(subject, stderr.text()))
     if len(answer) > MAX_ANSWER_BYTES:
-        raise NoAnswer(f"gave more than the limit of {MAX_ANSWER_BYTES >> 20} MiB.")
+        raise NoAnswer(f"{subject} gave more than the limit of {MAX_ANSWER_BYTES >> 20} MiB.")
     return answer.decode(errors="replace")
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from unicorn.measure.metrics import Metric, MetricSearch
-from unicorn.measure.output import plain_text
+from unicorn.measure.processes.streams import plain_text
 from unicorn.query.systems import Service
 from unicorn.query.units import Quantity, scaled
 

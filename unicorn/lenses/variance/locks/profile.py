@@ -7,14 +7,14 @@ import re
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from unicorn.errors import MeasurementError
 from unicorn.lenses.variance.findings import Lock, Locks, LockSite
 from unicorn.lenses.variance.locks.tallies import Tally, read_tallies
-from unicorn.measure.attached import attached, exit_status
-from unicorn.measure.compiling import compiled, compiler, preloading
+from unicorn.measure.processes.compiling import compiler, preloading
+from unicorn.measure.processes.launch import Launch, run_attached
 from unicorn.measure.readers import Fill
 
 SOURCE = Path(__file__).parents[1] / "native" / "locks.c"
@@ -26,19 +26,17 @@ NO_COMPILER = "pthread locks need a C compiler, and there is none. Install gcc o
 
 
 def variables(folder: str) -> dict[str, str]:
-    search_path = os.pathsep.join(
-        filter(None, (str(Path(__file__).with_name("startup")), os.environ.get("PYTHONPATH")))
-    )
-    native = preloading(compiled(SOURCE, "`locks`", is_library=True)) if compiler() else {}
-    return {"UNICORN_LOCKS": folder, "PYTHONPATH": search_path, **native}
+    folders = filter(None, (str(Path(__file__).with_name("startup")), os.environ.get("PYTHONPATH")))
+    native = preloading(SOURCE, "`locks`") if compiler() else {}
+    return {"UNICORN_LOCKS": folder, "PYTHONPATH": os.pathsep.join(folders), **native}
 
 
 def profile(command: Sequence[str]) -> Locks:
     if not compiler() and not re.match(r"python|.*\.py$", Path(command[0]).name):
         raise MeasurementError(NO_COMPILER)
     with tempfile.TemporaryDirectory(prefix="unicorn-", ignore_cleanup_errors=True) as folder:
-        with attached(command, variables(folder)) as process:
-            began_s = time.monotonic()
+        launch, began_s = Launch(command, env=variables(folder)), time.monotonic()
+        status = run_attached(launch)
         duration_s = time.monotonic() - began_s
         locks = _locks(read_tallies(Path(folder)), duration_s)
     caveats = ["Timing makes each lock slower to take, so the shortest holds look longer than they are."]
@@ -48,7 +46,7 @@ def profile(command: Sequence[str]) -> Locks:
         caveats.append("Some sites have no name. Build with `-g`, and do not strip.")
     return Locks(
         command=tuple(command),
-        exit_status=exit_status(process),
+        exit_status=status,
         duration_s=duration_s,
         locks=tuple(locks[:MOST_LOCKS]),
         caveats=(*caveats, *[NO_COMPILER] * (not compiler())),
@@ -66,41 +64,37 @@ def read(fill: Fill) -> dict[str, float]:
 
 
 def _locks(tallies: Iterable[Tally], duration_s: float) -> list[Lock]:
-    instances: dict[str, list[Tally]] = defaultdict(list)
-    for tally in tallies:
-        instances[tally.lock].append(tally)
-    alike: dict[str, list[list[Tally]]] = defaultdict(list)
-    for lock, own in instances.items():
-        alike[lock if own[0].name else _sites(own)[0].site].append(own)
+    alike: dict[str, list[Tally]] = defaultdict(list)
+    for lock, own in _grouped(tallies, lambda tally: tally.lock).items():
+        alike[lock if own[0].name else _sites(own)[0].site] += own
     return sorted((_lock(group, duration_s) for group in alike.values()), key=lambda lock: (-lock.wait_s, -lock.hold_s))
 
 
+def _grouped(tallies: Iterable[Tally], key: Callable[[Tally], str]) -> dict[str, list[Tally]]:
+    groups = defaultdict(list)
+    for tally in tallies:
+        groups[key(tally)].append(tally)
+    return groups
+
+
 def _summed(site: str, tallies: Sequence[Tally]) -> LockSite:
-    return LockSite(
-        site=site,
-        wait_s=sum(tally.wait_s for tally in tallies),
-        hold_s=sum(tally.hold_s for tally in tallies),
-        acquisitions=sum(tally.taken for tally in tallies),
-        contended=sum(tally.contended for tally in tallies),
-    )
+    sums = {name: sum(getattr(tally, name) for tally in tallies) for name in LockSite.model_fields.keys() - {"site"}}
+    return LockSite(site=site, **sums)
 
 
 def _sites(tallies: Iterable[Tally]) -> list[LockSite]:
-    groups: dict[str, list[Tally]] = defaultdict(list)
-    for tally in tallies:
-        groups[tally.site].append(tally)
-    return sorted((_summed(*group) for group in groups.items()), key=lambda site: -site.wait_s - site.hold_s)
+    sites = (_summed(*group) for group in _grouped(tallies, lambda tally: tally.site).items())
+    return sorted(sites, key=lambda site: -site.wait_s - site.hold_s)
 
 
-def _lock(instances: list[list[Tally]], duration_s: float) -> Lock:
-    tallies = [tally for own in instances for tally in own]
+def _lock(tallies: list[Tally], duration_s: float) -> Lock:
     sites = _sites(tallies)
     whole = _summed(sites[0].site, tallies)
     return Lock(
         **dict(whole),
         name=tallies[0].name,
         kind=tallies[0].kind,
-        instances=len(instances),
+        instances=len({tally.lock for tally in tallies}),
         longest_wait_s=max(tally.longest_wait_s for tally in tallies),
         sites=tuple(sites[:20]),
         advice=_advice(whole, sites, tallies, duration_s),

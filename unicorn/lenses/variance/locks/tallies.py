@@ -5,14 +5,16 @@ from __future__ import annotations
 import json
 import re
 import shutil
-import subprocess
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+
+from unicorn.lenses.variance.findings import LockKind
+from unicorn.measure.processes.launch import run_tool
 
 Place: TypeAlias = tuple[str, int]  # a module's path, and an offset in it
 
@@ -30,10 +32,10 @@ class Tally(NamedTuple):
 
     lock: str  # tells locks apart
     name: str | None
-    kind: Literal["mutex", "rwlock", "python"]
+    kind: LockKind
     site: str
     is_writer: bool
-    taken: int
+    acquisitions: int
     contended: int
     wait_s: float
     hold_s: float
@@ -48,9 +50,8 @@ def _python(paths: Iterable[Path]) -> Iterator[Tally]:
     for path in paths:
         with suppress(ValueError):  # it was killed as it wrote
             for origin, function, line, *sums in json.loads(path.read_bytes()):
-                yield Tally(
-                    origin, f"made at {origin.partition(' ')[2]}", "python", f"{function} ({line})", False, *sums
-                )
+                name = f"made at {origin.partition(' ')[2]}"
+                yield Tally(origin, name, "python", f"{function} ({line})", False, *sums)
 
 
 def _native(paths: list[Path]) -> Iterator[Tally]:
@@ -69,9 +70,8 @@ def _native(paths: list[Path]) -> Iterator[Tally]:
     variables = {module: _symbols(module, "bBdD") for module in {place[0] for _, place, _, _ in rows}}
     for lock, (module, offset), stack, site in rows:
         frames = [frame for place in stack for frame in functions[place]]
-        name = next(
-            (_within(n, offset - start) for start, size, n in variables[module] if 0 <= offset - start < size), None
-        )
+        holders = ((name, offset - start) for start, size, name in variables[module] if 0 <= offset - start < size)
+        name = next((f"{name}+{within}" if within else name for name, within in holders), None)
         yield Tally(
             f"{module} {offset}" if name else lock,
             name,
@@ -82,10 +82,6 @@ def _native(paths: list[Path]) -> Iterator[Tally]:
             int(site["contended"]),
             *(int(site[key]) / 1e9 for key in ("wait_ns", "hold_ns", "longest_wait_ns")),
         )
-
-
-def _within(variable: str, offset: int) -> str:
-    return f"{variable}+{offset}" if offset else variable
 
 
 def _place(address: int, modules: list[tuple[int, int, bytes]]) -> Place:
@@ -123,6 +119,4 @@ def _symbols(module: str, types: str) -> list[tuple[int, int, str]]:
 
 
 def _binutils(*arguments: str, given: str = "") -> str:
-    if not shutil.which(arguments[0]) or not Path(arguments[-1]).is_file():
-        return ""
-    return subprocess.run(arguments, input=given, capture_output=True, text=True, errors="replace", check=False).stdout
+    return run_tool(arguments, given)[1] if shutil.which(arguments[0]) and Path(arguments[-1]).is_file() else ""

@@ -1,5 +1,5 @@
 /* Preloaded into a program, this times its pthread mutexes and read-write locks, for each lock and site.
- * The sums live in a mapped file, so they outlast a crash. locks/native.py reads it. */
+ * The sums live in a mapped file, so they outlast a crash. locks/tallies.py reads it. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>

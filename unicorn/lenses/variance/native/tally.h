@@ -1,6 +1,6 @@
 /* Each thread adds up its slices of work by class, and appends the sums to the watcher's file twenty times a second.
  * This is pasted into users' sources, so it includes nothing and keeps to names that begin with unicorn_.
- * It holds no file open, since a program may close or reuse any descriptor. watching/spool.py reads the records. */
+ * It holds no file open, since a program may close or reuse any descriptor. watching/sampler.py reads the records. */
 
 typedef __UINT64_TYPE__ unicorn_u64;
 typedef __UINT32_TYPE__ unicorn_u32;

@@ -3,45 +3,82 @@
 from __future__ import annotations
 
 import os
-import subprocess
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from itertools import combinations, islice, product
 from pathlib import Path
+from typing import Annotated, TypeAlias
 
 import numpy as np
+from pydantic import Field
 
 from unicorn.data.arrays import Floats
 from unicorn.errors import InputError
 from unicorn.lenses.variance.findings import Assignment, Pair, Placement, Profile
 from unicorn.lenses.variance.placing.planning import POLICIES, Cluster
-from unicorn.lenses.variance.placing.profiling import Bench, pinned
-from unicorn.lenses.variance.placing.request import Request
+from unicorn.lenses.variance.placing.profiling import Profiler, pinned
+from unicorn.measure.processes.launch import start
+from unicorn.query.blocks import Block, Command, Count, Keyed, validate
+from unicorn.query.document import read_document, read_text
+
+MOST_PROGRAMS = 50
+MOST_PROCESSES = 20_000
+
+Positive: TypeAlias = Annotated[Count, Field(ge=1, le=2000)]
+
+
+class ClusterBlock(Block):
+    nodes: Positive
+    cores: Positive
+
+
+class ProgramBlock(Block):
+    command: Command  # one process's work, cut down to a few seconds
+    processes: Positive = 1
+
+
+class Request(Block):
+    """The file that `unicorn place` reads."""
+
+    cluster: ClusterBlock | None = None  # by default, this machine
+    programs: Keyed[ProgramBlock]
+    rounds: Annotated[Count, Field(ge=2, le=100)] = 5
+
+
+def load_request(path: Path) -> Request:
+    tree, place = read_document(read_text(path), path)
+    request = validate(Request, tree, place)
+    processes = sum(program.processes for program in request.programs.values())
+    if not 0 < len(request.programs) <= MOST_PROGRAMS or processes > MOST_PROCESSES:
+        limit = f"there may be 1 to {MOST_PROGRAMS} programs, of {MOST_PROCESSES:,} processes in all."
+        raise place.at("programs").error(limit)
+    return request
 
 
 def place(request: Request, folder: Path, *, with_pairs: bool) -> Placement:
-    bench, local = Bench.here(folder), local_nodes()
+    local = local_nodes()
     nodes, cores = (
         (request.cluster.nodes, request.cluster.cores) if request.cluster else (len(local), min(map(len, local)))
     )
     commands = {name: program.command for name, program in request.programs.items()}
-    processes, neighbours = [program.processes for program in request.programs.values()], len(bench.cores) - 1
-    _require_room(commands, processes, np.ones(len(processes)), nodes, cores)
-    profiles = bench.profiles(commands, request.rounds)
-    cluster = Cluster.of(nodes, cores, profiles, processes, neighbours)
-    _require_room(commands, processes, cluster.widths, nodes, cores)
+    processes = [program.processes for program in request.programs.values()]
+    with closing(Profiler(folder, request.rounds)) as profiler:
+        _require_room(commands, processes, np.ones(len(processes)), nodes, cores)
+        profiles, neighbours = profiler.profiles(commands), len(profiler.others)
+        cluster = Cluster.of(nodes, cores, profiles, processes, neighbours)
+        _require_room(commands, processes, cluster.widths, nodes, cores)
+        pairs = [
+            Pair(
+                program=name,
+                beside=other,
+                predicted=1 + neighbours * cluster.harm[row, column],
+                measured=profiler.slowdown_beside(commands[name], commands[other]),
+            )
+            for (row, name), (column, other) in product(enumerate(commands), repeat=2)
+            if with_pairs
+        ]
     simulated = [cluster.simulate(policy) for policy in POLICIES]
     layout = simulated[0][1]
-    pairs = [
-        Pair(
-            program=name,
-            beside=other,
-            predicted=1 + neighbours * cluster.harm[row, column],
-            measured=bench.slowdown_beside(commands[name], commands[other], request.rounds),
-        )
-        for (row, name), (column, other) in product(enumerate(commands), repeat=2)
-        if with_pairs
-    ]
     agreement = order_agreement(pairs)
     is_at_once = bool((cluster.widths @ layout <= cores).all())
     return Placement(
@@ -50,7 +87,7 @@ def place(request: Request, folder: Path, *, with_pairs: bool) -> Placement:
         simulated=tuple(found for found, _ in simulated),
         pairs=tuple(pairs),
         order_agreement=agreement,
-        caveats=tuple(_caveats(profiles, cores > len(bench.cores), bool(pairs) and agreement is None, is_at_once)),
+        caveats=tuple(_caveats(profiles, cores > 1 + neighbours, bool(pairs) and agreement is None, is_at_once)),
     )
 
 
@@ -79,9 +116,9 @@ def launch(request: Request, placement: Placement, folder: Path) -> list[int]:
             for _ in range(count):
                 if len(cores := list(islice(free[node - 1], assignment.cores))) < assignment.cores:
                     raise InputError("The programs do not all fit on this machine at once.")
-                starts.append(pinned(request.programs[assignment.program].command, cores))
+                starts.append(pinned(request.programs[assignment.program].command, cores, folder))
     with ExitStack() as stack:
-        processes = [stack.enter_context(subprocess.Popen(command, cwd=folder)) for command in starts]
+        processes = [stack.enter_context(start(launch)) for launch in starts]
     return [process.returncode for process in processes]
 
 

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
 import numpy as np
 
 from unicorn.data.arrays import Floats
-from unicorn.lenses.variance.findings import Profile, Simulated
+from unicorn.lenses.variance.findings import Policy, Profile, Simulated
 from unicorn.lenses.variance.placing.profiling import RESOURCES
-
-Policy: TypeAlias = Literal["spread", "compact", "exclusive"]
 
 POLICIES: tuple[Policy, ...] = ("spread", "compact", "exclusive")
 _TIE = 1e-6  # where nothing slows anything, a job keeps together

@@ -1,42 +1,121 @@
 """Which statements do the same amount of work each time that they run.
 
+A program, in any language, is reduced to the steps that decide how much work it does. A variable `a` stands for its
+value, or a container's size. `a[]` stands for what it holds or points to.
+
 Backwards from its conditions, a statement's work is traced to the variables that it starts from. It is fixed if none of
 those changes between passes, in its own function or in any that calls it.
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import networkx as nx
 
-from unicorn.lenses.variance.findings import Activity
-from unicorn.lenses.variance.sensors.program import (
-    NOTHING,
-    UNKNOWN,
-    Assign,
-    Call,
-    Choice,
-    Function,
-    Loop,
-    Names,
-    Statement,
-    Step,
-    Work,
-    contents,
-    inner,
-    walk,
-)
+from unicorn.lenses.variance.findings import Activity, Sensor
 
+Names: TypeAlias = frozenset[str]
+
+UNKNOWN: Names = frozenset(["?"])  # a value that may differ every time
+NOTHING: Names = frozenset()
 MOST_LOOPS = 2  # around a sensor, in its function; one further in would be passed too often
+
+
+def contents(names: Names) -> Names:
+    return frozenset(name if name in UNKNOWN or name.endswith("[]") else f"{name}[]" for name in names)
+
+
+@dataclass(eq=False)
+class Assign:
+    targets: Names
+    uses: Names
+    is_whole: bool = True  # nothing of the earlier value is left
+
+
+@dataclass(eq=False)
+class Work:
+    """Work that the program does not spell out, such as a library's. Its amount depends on `uses`."""
+
+    uses: Names
+    activity: Activity = "computation"
+    is_heavy: bool = False  # worth timing by itself
+
+
+@dataclass(eq=False)
+class Call:
+    """Of one of the program's own functions."""
+
+    function: str
+    arguments: Sequence[Names]
+    texts: Sequence[str]  # of the arguments
+
+
+@dataclass(eq=False)
+class Choice:
+    uses: Names
+    ways: Sequence[Sequence[Step]]
+
+
+@dataclass(eq=False)
+class Loop:
+    uses: Names
+    body: Sequence[Step]
+
+
+@dataclass(eq=False)
+class Statement:
+    """Steps that a sensor could be put around."""
+
+    steps: Sequence[Step]
+    line: int
+    handle: Any  # the parser's own
+    is_loop: bool = False
+
+
+Step: TypeAlias = Assign | Work | Call | Choice | Loop | Statement
+
+
+@dataclass(eq=False)
+class Function:
+    name: str
+    file: str
+    parameters: Sequence[str]
+    body: Sequence[Step] = ()
+    own: set[str] = field(default_factory=set)  # its variables; any other is global
+
+
+def assignment(variable: str, uses: Names) -> list[Step]:
+    name = frozenset([variable])
+    return [Assign(contents(name), uses | contents(uses)), Assign(name, uses)]
+
+
+def inner(step: Step) -> Sequence[Step]:
+    if isinstance(step, Choice):
+        return [each for way in step.ways for each in way]
+    return step.body if isinstance(step, Loop) else step.steps if isinstance(step, Statement) else ()
+
+
+def walk(steps: Sequence[Step], loops: int = 0) -> Iterator[tuple[Step, int]]:
+    """Each with the number of loops around it."""
+    for step in steps:
+        yield step, loops
+        yield from walk(inner(step), loops + isinstance(step, Loop))
 
 
 class Found(NamedTuple):
     function: Function
     statement: Statement
     activity: Activity
+
+    @property
+    def sensor(self) -> Sensor:
+        file, name, line = self.function.file, self.function.name, self.statement.line
+        snippet: Literal["loop", "call"] = "loop" if self.statement.is_loop else "call"
+        return Sensor(file=file, line=line, function=name, snippet=snippet, activity=self.activity)
 
 
 def find_sensors(functions: Sequence[Function]) -> list[Found]:
@@ -121,20 +200,20 @@ class _Program:
 
     def _of_call(self, call: Call) -> Names:
         if (callee := self._callees.get(call)) is None:
-            return frozenset([UNKNOWN])
+            return UNKNOWN
         if callee not in self._needs:
-            self._needs[callee] = frozenset([UNKNOWN])  # which stands if it calls itself
+            self._needs[callee] = UNKNOWN  # which stands if it calls itself
             self._needs[callee] = self._before(callee.body, NOTHING)
         given, needed = dict(zip(callee.parameters, call.arguments, strict=False)), set[str]()
         for name in self._needs[callee]:
             if (base := name.removesuffix("[]")) in given:
                 needed |= given[base] if base == name else contents(given[base])
             elif base not in callee.own and self._varies(callee, frozenset([name])):
-                needed.add(UNKNOWN)
+                needed |= UNKNOWN
         return frozenset(needed)
 
     def _varies(self, function: Function, names: Names) -> bool:
-        return any(name == UNKNOWN or name in self._varying[self._owner(function, name)] for name in names)
+        return any(name in UNKNOWN or name in self._varying[self._owner(function, name)] for name in names)
 
     def _owner(self, function: Function, name: str) -> Function | None:
         return function if name.removesuffix("[]") in function.own else None
@@ -142,10 +221,7 @@ class _Program:
     def _find_varying(self, functions: Sequence[Function]) -> None:
         """A variable may be set again and again, and be fixed, if it is set in one place and from fixed values."""
         assignments = [(f, step, loops) for f in functions for step, loops in walk(f.body) if isinstance(step, Assign)]
-        places: dict[tuple[Function | None, str], int] = defaultdict(int)
-        for function, step, _ in assignments:
-            for name in step.targets:
-                places[self._owner(function, name), name] += 1
+        places = Counter((self._owner(f, name), name) for f, step, _ in assignments for name in step.targets)
         texts: dict[tuple[Function, str], set[str]] = defaultdict(set)
         for _, call, callee, _ in self._sites:
             for parameter, text in zip(callee.parameters, call.texts, strict=False):
@@ -173,8 +249,6 @@ class _Program:
         if loops or caller in self._repeated:  # what the callee changes in place has changed for the caller
             changed = {t for s, _ in walk(callee.body) if isinstance(s, Assign) and not s.is_whole for t in s.targets}
             for parameter, names in zip(callee.parameters, call.arguments, strict=False):
-                reach = (contents(names) if f"{parameter}[]" in changed else NOTHING) | (
-                    names if parameter in changed else NOTHING
-                )
-                for name in reach - {UNKNOWN}:
+                held = contents(names) if f"{parameter}[]" in changed else NOTHING
+                for name in (held | names if parameter in changed else held) - UNKNOWN:
                     self._varying[self._owner(caller, name)].add(name)

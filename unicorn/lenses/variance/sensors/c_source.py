@@ -1,4 +1,4 @@
-"""C, through tree-sitter: to a `program`, and back with sensors. Macros are not expanded."""
+"""C, through tree-sitter: to the steps of `analysis`, and back with sensors. Macros are not expanded."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import tree_sitter_c
 from tree_sitter import Language, Node, Parser
 
 from unicorn.lenses.variance.findings import Activity
-from unicorn.lenses.variance.sensors.program import (
+from unicorn.lenses.variance.sensors.analysis import (
     NOTHING,
     UNKNOWN,
     Assign,
@@ -22,6 +22,7 @@ from unicorn.lenses.variance.sensors.program import (
     Statement,
     Step,
     Work,
+    assignment,
     contents,
 )
 
@@ -82,6 +83,11 @@ def _text(node: Node | None) -> str:
     return (node.text or b"").decode(errors="replace") if node else ""
 
 
+def _listed(node: Node | None, field: str) -> list[Node]:
+    listed = node and node.child_by_field_name(field)
+    return [child for child in listed.named_children if child.type != "comment"] if listed else []
+
+
 def _declared(node: Node) -> str:
     while node.type != "identifier" and (
         inside := node.child_by_field_name("declarator") or node.named_child(0) if node.named_child_count else None
@@ -99,10 +105,7 @@ class _Reader:
         declarator = node.child_by_field_name("declarator")
         while declarator and declarator.type != "function_declarator":
             declarator = declarator.child_by_field_name("declarator")
-        listed = declarator and declarator.child_by_field_name("parameters")
-        self._function.parameters = (
-            [_declared(one) for one in listed.named_children if one.type != "comment"] if listed else []
-        )
+        self._function.parameters = list(map(_declared, _listed(declarator, "parameters")))
         self._function.own.update(self._function.parameters)
         self._function.body = self._steps(node.child_by_field_name("body"))
         return self._function
@@ -122,17 +125,15 @@ class _Reader:
                 if not _text(node).startswith("static"):
                     self._function.own.add(name := _declared(declarator))
                     if value := declarator.child_by_field_name("value"):
-                        self._assign(frozenset([name]), self._value(value, steps), steps)
+                        steps += assignment(name, self._value(value, steps))
             return steps
         if node.type == "goto_statement":
-            return [Work(frozenset([UNKNOWN]))]
+            return [Work(UNKNOWN)]
         if node.type == "expression_statement":
             self._value(node, steps)
-            return (
-                steps
-                if self._is_under_pragma or _follows_pragma(node)
-                else [Statement(steps, node.start_point.row + 1, node)]
-            )
+            if self._is_under_pragma or _follows_pragma(node):
+                return steps
+            return [Statement(steps, node.start_point.row + 1, node)]
         if node.type in ("compound_statement", "else_clause", "labeled_statement"):
             return [step for child in node.named_children for step in self._steps(child)]
         if node.type == "case_statement" or node.type.startswith("preproc_"):
@@ -163,7 +164,7 @@ class _Reader:
             target = field("left") or field("argument")
             uses, read = self._value(field("right"), steps), self._value(target, steps)
             if target is not None and target.type == "identifier":
-                self._assign(read, uses if _text(field("operator")) == "=" else uses | read, steps)
+                steps += assignment(_text(target), uses if _text(field("operator")) == "=" else uses | read)
             else:
                 steps.append(Assign(frozenset(n for n in read if n.endswith("[]")), uses | read, is_whole=False))
             return uses | read
@@ -175,20 +176,14 @@ class _Reader:
         return uses
 
     def _holder(self, node: Node | None) -> Names:
-        return (
-            self._holder(node.child_by_field_name("argument"))
-            if node and node.type == "subscript_expression"
-            else self._value(node, [])
-        )
-
-    def _assign(self, name: Names, uses: Names, steps: list[Step]) -> None:
-        steps += [Assign(contents(name), uses | contents(uses)), Assign(name, uses)]
+        while node and node.type == "subscript_expression":
+            node = node.child_by_field_name("argument")
+        return self._value(node, [])
 
     def _call(self, node: Node, steps: list[Step]) -> Names:
-        name, listed = _text(node.child_by_field_name("function")), node.child_by_field_name("arguments")
-        given = [child for child in listed.named_children if child.type != "comment"] if listed else []
+        name, given = _text(node.child_by_field_name("function")), _listed(node, "arguments")
         arguments = [self._value(child, steps) for child in given]
-        everything, unknown = NOTHING.union(*arguments), frozenset([UNKNOWN])
+        everything = NOTHING.union(*arguments)
         if name in self._known:
             steps.append(Call(name, arguments, list(map(_text, given))))
         elif _PURE.fullmatch(name):
@@ -198,13 +193,13 @@ class _Reader:
             uses = NOTHING.union(*(arguments[place] for place in places if place < len(arguments)))
             steps.append(Work(uses, activity, is_heavy=True))
         elif name not in _QUICK:
-            steps.append(Work(unknown))
+            steps.append(Work(UNKNOWN))
         addressed = NOTHING.union(
             *(names for names, child in zip(arguments, given, strict=True) if _text(child)[0] == "&")
         )
         written = addressed if name in self._known else addressed | contents(everything)
-        steps.append(Assign(written - unknown, unknown, is_whole=False))
-        return unknown
+        steps.append(Assign(written - UNKNOWN, UNKNOWN, is_whole=False))
+        return UNKNOWN
 
 
 def _follows_pragma(node: Node) -> bool:

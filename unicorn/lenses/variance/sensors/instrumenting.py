@@ -8,11 +8,10 @@ from pathlib import Path
 
 from unicorn.errors import InputError, UnicornError
 from unicorn.lenses.variance.findings import Sensor
-from unicorn.lenses.variance.sensors.analysis import Found, find_sensors
+from unicorn.lenses.variance.sensors.analysis import Found, Function, find_sensors
 from unicorn.lenses.variance.sensors.c_source import CSource
-from unicorn.lenses.variance.sensors.program import Function
 from unicorn.lenses.variance.sensors.python_source import PythonSource
-from unicorn.lenses.variance.watching.spool import Kind
+from unicorn.lenses.variance.watching.sampler import Kind
 
 LARGEST_FILE = 2_000_000  # bytes
 MOST_FILES = 2000
@@ -79,14 +78,4 @@ def _instrument(root: Path, names: list[Path], out: Path, notes: list[str]) -> l
         (out / file).unlink()  # a link would lead back to the original
         (out / file).write_bytes(sources[file].instrumented([(one.statement, _KINDS[one.activity]) for one in own]))
         shutil.copymode(root / file, out / file)
-    return [
-        Sensor(
-            file=file,
-            line=one.statement.line,
-            function=one.function.name,
-            snippet="loop" if one.statement.is_loop else "call",
-            activity=one.activity,
-        )
-        for file, own in by_file.items()
-        for one in own
-    ]
+    return [one.sensor for own in by_file.values() for one in own]

@@ -1,4 +1,4 @@
-"""Python, through its own parser: to a `program`, and back with sensors."""
+"""Python, through its own parser: to the steps of `analysis`, and back with sensors."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from unicorn.lenses.variance.findings import Activity
-from unicorn.lenses.variance.sensors.program import (
+from unicorn.lenses.variance.sensors.analysis import (
     NOTHING,
     UNKNOWN,
     Assign,
@@ -19,14 +19,13 @@ from unicorn.lenses.variance.sensors.program import (
     Statement,
     Step,
     Work,
+    assignment,
     contents,
 )
 
-_Definition = ast.FunctionDef
-_UNKNOWN = frozenset([UNKNOWN])
-# These take the same time whatever they are given.
-_SIZES = {"len", "range", "enumerate", "zip", "reversed"}
-_QUICK = {"abs", "int", "float", "round", "divmod", "pow", "ord", "chr", "bool", "isinstance"}
+# These take the same time whatever they are given: sizes and views, and arithmetic.
+_QUICK = {"len", "range", "enumerate", "zip", "reversed"}
+_QUICK |= {"abs", "int", "float", "round", "divmod", "pow", "ord", "chr", "bool", "isinstance"}
 _GROWING = {"append", "add", "pop", "popleft", "appendleft", "setdefault", "discard"}
 _CHANCE = {"random", "randrange", "randint", "uniform", "gauss", "choice", "get", "seek", "flush"}
 # The work of these grows with the size of what they are given.
@@ -51,7 +50,7 @@ class PythonSource:
     def __init__(self, name: str, text: bytes) -> None:
         self._name, self._tree = name, ast.parse(text)
         self._first_line = text.partition(b"\n")[0] + b"\n" if text.startswith(b"#!") else b""
-        self._definitions = [node for node in ast.walk(self._tree) if isinstance(node, _Definition)]
+        self._definitions = [node for node in ast.walk(self._tree) if isinstance(node, ast.FunctionDef)]
         self.names = [node.name for node in self._definitions]
 
     def functions(self, known: Collection[str]) -> list[Function]:
@@ -59,7 +58,7 @@ class PythonSource:
         for node in self._definitions:
             inside = list(ast.walk(node))
             if any(isinstance(each, ast.Yield | ast.YieldFrom) for each in inside):  # its caller runs in between
-                functions.append(Function(node.name, self._name, [], [Work(_UNKNOWN)]))
+                functions.append(Function(node.name, self._name, [], [Work(UNKNOWN)]))
                 continue
             parameters = [argument.arg for argument in (*node.args.posonlyargs, *node.args.args)]
             own = {each.id for each in inside if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
@@ -115,22 +114,21 @@ class _Reader:
             case ast.With():
                 for item in node.items:
                     self._assign(item.optional_vars, self._value(item.context_expr, steps), steps)
-                return [*steps, Work(_UNKNOWN), *self.steps(node.body)]
+                return [*steps, Work(UNKNOWN), *self.steps(node.body)]
             case ast.Try():
-                handled = [Choice(_UNKNOWN, [self.steps(handler.body), []]) for handler in node.handlers]
+                handled = [Choice(UNKNOWN, [self.steps(handler.body), []]) for handler in node.handlers]
                 return [*self.steps(node.body), *handled, *self.steps([*node.orelse, *node.finalbody])]
             case ast.Match():
-                return [Choice(_UNKNOWN, [[], *(self.steps(case.body) for case in node.cases)])]
+                return [Choice(UNKNOWN, [[], *(self.steps(case.body) for case in node.cases)])]
             case ast.Assign() | ast.AnnAssign() | ast.AugAssign():
                 uses = self._value(node.value, steps)
+                uses |= self._value(node.target, []) if isinstance(node, ast.AugAssign) else NOTHING
                 for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-                    self._assign(
-                        target, uses | (self._value(target, []) if isinstance(node, ast.AugAssign) else NOTHING), steps
-                    )
+                    self._assign(target, uses, steps)
             case ast.Expr() | ast.Return() | ast.Assert():
                 self._value(node, steps)
             case ast.Delete():
-                steps.append(Assign(self._value(node, []), _UNKNOWN, is_whole=False))
+                steps.append(Assign(self._value(node, []), UNKNOWN, is_whole=False))
         return steps if isinstance(node, ast.Return) or not steps else [Statement(steps, node.lineno, node)]
 
     def _loop(self, target: ast.expr, over: ast.expr, body: list[Step], steps: list[Step]) -> Loop:
@@ -142,8 +140,7 @@ class _Reader:
 
     def _assign(self, target: ast.expr | None, uses: Names, steps: list[Step]) -> None:
         if isinstance(target, ast.Name):
-            name = frozenset([target.id])
-            steps += [Assign(contents(name), uses | contents(uses)), Assign(name, uses)]
+            steps += assignment(target.id, uses)
         elif isinstance(target, ast.Subscript | ast.Attribute):
             steps.append(Assign(contents(self._holder(target)), uses, is_whole=False))
         elif target is not None:
@@ -176,7 +173,7 @@ class _Reader:
                     body = outer
                 steps += body
                 is_plain = len(node.generators) == 1 and not node.generators[0].ifs and isinstance(node, ast.ListComp)
-                return self._value(node.generators[0].iter, []) if is_plain else _UNKNOWN
+                return self._value(node.generators[0].iter, []) if is_plain else UNKNOWN
         uses = NOTHING.union(*(self._value(child, steps) for child in ast.iter_child_nodes(node)))
         return uses | contents(self._holder(node)) if isinstance(node, ast.Subscript | ast.Attribute) else uses
 
@@ -188,18 +185,13 @@ class _Reader:
         everything = NOTHING.union(*arguments, *(self._value(keyword.value, steps) for keyword in node.keywords))
         if name in self._known and (receiver is None or home == "self") and not node.keywords:
             steps.append(Call(name, arguments, list(map(ast.unparse, given))))
-        elif (
-            (receiver is None and name in _SIZES)
-            or home == "math"
-            or (receiver is None and name in _QUICK)
-            or (name in ("min", "max") and len(given) > 1)
-        ):
+        elif (receiver is None and name in _QUICK) or home == "math" or (name in ("min", "max") and len(given) > 1):
             return everything
         elif name in _SIZED and (given or name != "read"):
             sized = everything | (of if name in ("copy", "dot") else NOTHING)
             sized = arguments[1] if home == "os" and len(given) > 1 else sized
             steps.append(Work(sized, _SIZED[name], is_heavy=True))
         elif name not in _CHANCE:
-            steps += [] if name in _GROWING else [Work(_UNKNOWN)]
-            steps.append(Assign((of | contents(of | everything)) - _UNKNOWN, _UNKNOWN, is_whole=False))
-        return _UNKNOWN
+            steps += [] if name in _GROWING else [Work(UNKNOWN)]
+            steps.append(Assign((of | contents(of | everything)) - UNKNOWN, UNKNOWN, is_whole=False))
+        return UNKNOWN

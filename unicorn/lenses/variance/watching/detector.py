@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 
 from unicorn.lenses.variance.findings import Episode
 from unicorn.lenses.variance.watching.episodes import Episodes, Heat
-from unicorn.lenses.variance.watching.judging import BIN_S, COMPANY, Cell, Class, Diagnosis, Process, Usual, judge
-from unicorn.lenses.variance.watching.sampler import Sample
-from unicorn.lenses.variance.watching.spool import Tally
+from unicorn.lenses.variance.watching.judging import BIN_S, Cell, Diagnosis, Process, Reservoir, SliceClass, judge
+from unicorn.lenses.variance.watching.sampler import FIXED, Kind, Sample, Tally
 
 KEPT_BINS = 600
 LAG_BINS = 4  # by when a bin's slices have usually come in
+NOTABLE_LOAD = 0.4  # cores that other processes use
 MOST_CLASSES = 500  # of a process
 SAME_WORK = 0.03  # how far the instructions of a slice may be from their usual number
 
@@ -36,7 +36,7 @@ class Detector:
     def __init__(self) -> None:
         self._bins: dict[int, _Bin] = defaultdict(_Bin)
         self._processes: dict[int, Process] = {}
-        self._others, self._instructions = Usual(), Usual()
+        self._others, self._instructions = Reservoir(), Reservoir()
         self._settled = self._previewed = 0  # bins
         self._sampled_s = self._covered_s = self._active_s = 0.0
         self.unexplained_s = 0.0  # in which slices took much longer, with no sign of a cause
@@ -57,7 +57,7 @@ class Detector:
         if tally.key not in classes:
             if len(classes) >= MOST_CLASSES:
                 self._forget_rare(tally.pid)
-            classes[tally.key] = Class.of(tally.kind)
+            classes[tally.key] = SliceClass(Kind(tally.kind % FIXED), tally.kind >= FIXED)
         classes[tally.key].each_s.add(tally.total_ns / tally.slices / 1e9)
         for number, share in self._spread(began_s, ended_s):
             sums = self._bins[number].cells[tally.pid].slices[tally.key]
@@ -118,10 +118,13 @@ class Detector:
 
     def _diagnoses(self, number: int) -> dict[str, Diagnosis]:
         found, usual = self._bins[number], self._instructions.at(0.5)
-        has_company = self._others_s(number) - max(self._others.at(0.2), 0) > COMPANY * BIN_S
+        has_other_load = self._others_s(number) - max(self._others.at(0.2), 0) > NOTABLE_LOAD * BIN_S
         is_same_work = abs(found.instructions_a_slice - usual) < SAME_WORK * usual
-        diagnoses = ((self._process(pid), cell) for pid, cell in found.cells.items())
-        return {p.name: diagnosis for p, cell in diagnoses if (diagnosis := judge(p, cell, has_company, is_same_work))}
+        return {
+            self._process(pid).name: diagnosis
+            for pid, cell in found.cells.items()
+            if (diagnosis := judge(self._process(pid), cell, has_other_load, is_same_work))
+        }
 
     def _others_s(self, number: int) -> float:
         """The kernel counts in ticks, and a child's time only once it has ended, so one bin alone says little."""

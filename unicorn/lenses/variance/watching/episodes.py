@@ -18,7 +18,7 @@ MOST_ROWS = 64
 
 
 @dataclass
-class _Suffering:
+class _Slowdowns:
     causes: Counter[Cause] = field(default_factory=Counter)
     logs: float = 0.0
     squares: float = 0.0
@@ -32,7 +32,7 @@ class Episodes:
     def __init__(self) -> None:
         self.found: list[Episode] = []
         self._first = self._last = 0
-        self._open: dict[str, _Suffering] = defaultdict(_Suffering)
+        self._open: dict[str, _Slowdowns] = defaultdict(_Slowdowns)
 
     def add(self, number: int, diagnoses: Mapping[str, Diagnosis]) -> None:
         if number - self._last > BRIDGED_BINS + 1:
@@ -40,16 +40,16 @@ class Episodes:
         for name, diagnosis in diagnoses.items():
             if diagnosis.cause and (name in self._open or len(self._open) < MOST_ROWS):
                 self._first, self._last = self._first if self._open else number, number
-                suffering = self._open[name]
-                suffering.causes[diagnosis.cause] += 1
-                suffering.logs += math.log(diagnosis.slowdown)
-                suffering.squares += math.log(diagnosis.slowdown) ** 2
+                own = self._open[name]
+                own.causes[diagnosis.cause] += 1
+                own.logs += math.log(diagnosis.slowdown)
+                own.squares += math.log(diagnosis.slowdown) ** 2
 
     def close(self) -> None:
         if episode := self.current():
             self.found.append(episode)
         if len(self.found) > MOST_EPISODES:
-            self.found.remove(min(self.found, key=lambda one: (one.end_s - one.start_s) * (1 - 1 / one.slowdown)))
+            self.found.remove(min(self.found, key=lambda episode: episode.lost_s))
         self._open.clear()
 
     def current(self) -> Episode | None:

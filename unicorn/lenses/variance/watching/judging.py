@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from unicorn.lenses.variance.findings import Cause
-from unicorn.lenses.variance.watching.spool import FIXED, Kind
+from unicorn.lenses.variance.watching.sampler import Kind
 
 BIN_S = 0.1
 KEPT = 200  # values from which a usual one is taken
@@ -16,13 +16,12 @@ LEAST_WINDOWS = 8
 STEADY = {Kind.COMPUTE: 1.3, Kind.IO: 2.0, Kind.PEER: 3.0}  # the most that the 30th percentile may be of the 10th
 ACTIVE = 0.2  # of a bin; a process that does less is not judged
 FIRST_HAND = 0.25
-COMPANY = 0.4  # cores of other load
 # A cause is named from this slowdown on. The less that backs it up, the more it takes.
 THRESHOLDS: dict[Cause, float] = {"cpu": 1.2, "memory": 1.25, "io": 1.6, "peer": 1.6, "unknown": 1.6}
 LEAST_SLOWDOWN = 1.1  # of the whole, where only its computing passes the threshold
 
 
-class Usual:
+class Reservoir:
     """A bounded, even sample of a value over the whole run."""
 
     def __init__(self) -> None:
@@ -46,16 +45,12 @@ class Usual:
 
 
 @dataclass
-class Class:
+class SliceClass:
     """Slices that should take equally long."""
 
     kind: Kind
     is_fixed: bool
-    each_s: Usual = field(default_factory=Usual)
-
-    @classmethod
-    def of(cls, kind: int) -> Class:
-        return cls(Kind(kind % FIXED), kind >= FIXED)
+    each_s: Reservoir = field(default_factory=Reservoir)
 
     def usual_s(self) -> float | None:
         """None unless the slices are alike. It is a low quantile, since a disturbance may last most of the run."""
@@ -77,8 +72,8 @@ class Cell:
 @dataclass
 class Process:
     name: str
-    classes: dict[int, Class] = field(default_factory=dict)
-    delay_shares: Usual = field(default_factory=Usual)  # a program with more threads than cores always waits
+    classes: dict[int, SliceClass] = field(default_factory=dict)
+    delay_shares: Reservoir = field(default_factory=Reservoir)  # a program with more threads than cores always waits
 
 
 class Diagnosis(NamedTuple):
@@ -88,8 +83,8 @@ class Diagnosis(NamedTuple):
     active_s: float
 
 
-def judge(process: Process, cell: Cell, has_company: bool, is_same_work: bool) -> Diagnosis | None:
-    """`has_company`: other load is above its usual level. `is_same_work`: by the count of instructions."""
+def judge(process: Process, cell: Cell, has_other_load: bool, is_same_work: bool) -> Diagnosis | None:
+    """`has_other_load`: other load is above its usual level. `is_same_work`: by the count of instructions."""
     ready_s = cell.running_s + cell.delayed_s
     delay = max(cell.delayed_s / ready_s - process.delay_shares.at(0.2), 0) if ready_s else 0.0
     usual_s, excess_s, sliced_s, is_fixed = _against_usual(process, cell)
@@ -98,7 +93,7 @@ def judge(process: Process, cell: Cell, has_company: bool, is_same_work: bool) -
     if active_s < ACTIVE * BIN_S:
         return None
     # Waiting for a core needs no slices to show, if others have taken the core and not the program's own threads.
-    by_delay = 1 / max(1 - delay * ready_s / active_s, 0.01) if has_company else 1.0
+    by_delay = 1 / max(1 - delay * ready_s / active_s, 0.01) if has_other_load else 1.0
     slowdown = max(covered_s / expected_s, 0.01) if expected_s and covered_s >= ACTIVE * active_s else by_delay
     cause: Cause | None = "cpu"
     if slowdown != by_delay:
@@ -108,7 +103,7 @@ def judge(process: Process, cell: Cell, has_company: bool, is_same_work: bool) -
         if max(delayed_s, excess_s[worst]) < FIRST_HAND * excess_s[Kind.PEER]:
             cause = "peer"
         elif delayed_s < excess_s[worst] / 2:
-            computing: Cause | None = "memory" if has_company or is_same_work else "unknown" if is_fixed else None
+            computing: Cause | None = "memory" if has_other_load or is_same_work else "unknown" if is_fixed else None
             cause = "io" if worst == Kind.IO else computing
     # Memory slows only the computing, which the time in I/O and in waiting would water down.
     telling = slowdown

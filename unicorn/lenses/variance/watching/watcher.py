@@ -10,28 +10,22 @@ from pathlib import Path
 from typing import Self
 
 from unicorn.lenses.variance.findings import Episode, Variance
-from unicorn.lenses.variance.watching.detector import Detector
-from unicorn.lenses.variance.watching.judging import BIN_S, COMPANY
-from unicorn.lenses.variance.watching.sampler import Sampler
-from unicorn.lenses.variance.watching.spool import Spool
-from unicorn.measure.attached import attached, exit_status
-from unicorn.measure.compiling import compiled, preloading
+from unicorn.lenses.variance.watching.detector import NOTABLE_LOAD, Detector
+from unicorn.lenses.variance.watching.judging import BIN_S
+from unicorn.lenses.variance.watching.sampler import Sampler, Spool
+from unicorn.measure.processes.compiling import preloading
+from unicorn.measure.processes.launch import Launch, run_attached
 
 SOURCE = Path(__file__).parents[1] / "native" / "watch.c"
 LOOK_EVERY_S = 2 * BIN_S  # each look takes CPU time from the program
 SHORT_S = 2.0
 
 
-def interception() -> dict[str, str]:
-    return preloading(compiled(SOURCE, "`watch`", is_library=True))
-
-
 class Watcher:
-    def __init__(self, folder: Path, on_episode: Callable[[Episode], None] = lambda _: None) -> None:
-        self._spool, self._on_episode = Spool(folder), on_episode
+    def __init__(self, spool: Spool, on_episode: Callable[[Episode], None] = lambda _: None) -> None:
+        self._spool, self._on_episode = spool, on_episode
         self.detector, self.sampler = Detector(), Sampler()
         self._stop, self._thread = threading.Event(), threading.Thread(target=self._keep_looking, daemon=True)
-        self.env = self._spool.env
         self.roots: list[int] = []
         self.duration_s, self._began_ns, self.has_slices = 0.0, 0, False
 
@@ -74,16 +68,15 @@ class Watcher:
 
 
 def watch(command: Sequence[str], on_episode: Callable[[Episode], None], *, preload: bool) -> Variance:
-    env = interception() if preload else {}
+    env = preloading(SOURCE, "`watch`") if preload else {}
     with (
         tempfile.TemporaryDirectory(prefix="unicorn-", ignore_cleanup_errors=True) as folder,
-        Watcher(Path(folder), on_episode) as watcher,
-        attached(command, env | watcher.env) as process,
+        Watcher(spool := Spool(Path(folder)), on_episode) as watcher,
     ):
-        watcher.roots.append(process.pid)
+        status = run_attached(Launch(command, env=env | spool.env), watcher.roots.append)
     return Variance(
         command=tuple(command),
-        exit_status=exit_status(process),
+        exit_status=status,
         duration_s=watcher.duration_s,
         coverage=watcher.detector.coverage,
         episodes=tuple(watcher.detector.episodes.found),
@@ -104,7 +97,7 @@ def _caveats(watcher: Watcher) -> Iterator[str]:
             f"For {detector.unexplained_s:.1f} s, slices took much longer with no sign of a cause. "
             "The work itself may have changed, so that is no episode."
         )
-    if detector.usual_others > COMPANY:
+    if detector.usual_others > NOTABLE_LOAD:
         yield f"Other processes used {detector.usual_others:.1f} cores all along. What never lets up cannot stand out."
     if any(episode.cause == "memory" for episode in detector.episodes.found):
         yield "`memory` is by exclusion: the program had its cores, and computed slower. Caches and clocks count too."

@@ -1,0 +1,119 @@
+"""The process group of this machine: Unicorn's side of `supervisor_main`."""
+
+from __future__ import annotations
+
+import socket
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from unicorn.errors import MeasurementError
+from unicorn.measure.events import Watch, tree
+from unicorn.measure.processes.launch import NOTHING, Exit, Launch, Link, Process, start_python
+from unicorn.measure.processes.streams import OutputPipe, Sink, pump_until, readable
+
+
+class Supervisor:
+    """Runs one program at a time, and ends all that it leaves. Its process starts on first use, and after `close`."""
+
+    def __init__(self, *scratch: Path) -> None:
+        """If Unicorn is killed, it also removes the `scratch` folders."""
+        self._arguments = ["-I", "-S", str(Path(__file__).with_name("supervisor_main.py")), *map(str, scratch)]
+        self._running: tuple[Process, Link] | None = None
+        self._ended: Exit | None = None
+
+    def open(self) -> tuple[Process, Link]:
+        if sys.platform != "linux":
+            raise MeasurementError("Measuring a system needs Linux.")
+        self._running = self._running or start_python(self._arguments, {}, stdout=NOTHING)
+        return self._running
+
+    @property
+    def pid(self) -> int:
+        """Of the supervisor itself: the root of all that it runs, orphans included."""
+        return self.open()[0].pid
+
+    def fileno(self) -> int:
+        """Readable once the program has ended."""
+        return self.open()[1].fileno()
+
+    def run(self, launch: Launch, stdout: Sink, stderr: Sink, *, watched: bool = False) -> Exit:
+        """Run a program to its end, with no input. If `watched`, the readings include those of a `Watch`."""
+        with ExitStack() as held:
+            pipes = [held.enter_context(closing(OutputPipe(sink))) for sink in (stdout, stderr)]
+            watch: Watch | None = None
+            with self._exchange() as link:
+                self.start(launch, [pipe.writer for pipe in pipes], watched=watched)
+                while pump_until([link.fileno()], pipes) and (reply := link.receive_message()) == "paused":
+                    if watch:
+                        watch.sample()
+                    else:
+                        watch = held.enter_context(Watch(self.pid, is_supervisor=True))
+                    link.send_message("go on")
+            ended = Exit(**reply)
+            if watch is None or ended.timed_out:
+                return ended
+            # The supervisor's own figures are finer, and stand first, but it knows only the largest process's memory.
+            sampled = watch.readings()
+            peak = max(ended.readings["peak_memory"], sampled.get("peak_memory", 0))
+            return replace(ended, readings={**ended.readings, **sampled, **ended.readings, "peak_memory": peak})
+
+    def start(self, launch: Launch, streams: Sequence[int], *, watched: bool = False) -> None:
+        """`streams` are its standard output and error, after its input if it has any."""
+        folder, self._ended = str(Path(launch.folder or "").absolute()), None
+        self._request(vars(launch) | {"folder": folder, "env": launch.environment(), "watched": watched}, streams)
+
+    def start_server(self, launch: Launch, log: Path) -> None:
+        with log.open("ab") as output:
+            self.start(replace(launch, keep_background=True, timeout_s=None), [output.fileno()] * 2)
+
+    def ended(self) -> Exit | None:
+        """How the program that was started ended, if it has."""
+        if self._ended is None and readable([self.fileno()], 0):
+            with self._exchange() as link:
+                self._ended = Exit(**link.receive_message())
+        return self._ended
+
+    @contextmanager
+    def watch(self) -> Iterator[Callable[[], dict[str, float]]]:
+        """Gives a function for the readings of all that runs in the group, from now until it is called."""
+        family = tree.Family()
+        family.refresh()
+        if not (members := family.tree(self.pid)[1:]):  # an init system or a container engine runs it
+            yield dict
+            return
+        has_one_root = len(family.tree(members[0])) == len(members)
+        with Watch(members[0]) if has_one_root else Watch(self.pid, is_supervisor=True) as watch:
+            yield watch.readings
+
+    def end_background(self) -> None:
+        if self._running:
+            with self._exchange() as link:
+                self._request({}, [])
+                link.receive_message()
+
+    def close(self) -> None:
+        """End everything that was started, and return when it is gone."""
+        if self._running:
+            (process, link), self._running = self._running, None
+            process.terminate()
+            link.close()
+            process.wait()
+
+    def _request(self, request: Mapping[str, object], streams: Sequence[int]) -> None:
+        with self._exchange() as link:
+            socket.send_fds(link, [b"."], streams)
+            link.send_message(request)
+
+    @contextmanager
+    def _exchange(self) -> Iterator[Link]:
+        """One that is cut short, by an interrupt too, cannot be taken up again."""
+        try:
+            yield self.open()[1]
+        except BaseException as error:
+            self.close()
+            if isinstance(error, EOFError | ConnectionError):
+                raise MeasurementError("The process that supervises the trials was ended from outside.") from error
+            raise
