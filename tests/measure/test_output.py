@@ -55,6 +55,8 @@ def read(stdout, stderr="", **metrics):
         ('{"a": 1}\n{"level": "info", "msg": "done"}\n', {"a": 1}),
         ('{"a": 1}\n{"level": 30, "time": 1700000000, "pid": 7, "a": 9, "msg": "closed"}\n', {"a": 1}),
         ('{"level": "info", "a": 9}\n{"level": "info", "a": 2}\n{"level": "info"}\n', {"a": 2}),
+        ('{"a": 1}\n{"msg": "flushed", "a": 9}\n{"message": "closed", "a": null}\n', {"a": 1}),
+        ('{"message": "pass 1", "time": 9}\n{"message": "done", "time": 2}\n', {"time": 2}),
         ('{"level": 3, "time": 2}\n', {"level": 3, "time": 2}),
         ('start\n{\n  "a": 1,\n  "runs": [\n    {"a": 5}\n  ]\n}\nend\n', {"a": 1}),
         ('\ufeff\x1b[1;39m{\x1b[0m"a": \x1b[0;32m1\x1b[0m}\n', {"a": 1}),

@@ -18,6 +18,7 @@ _OBJECT = re.compile(r"^(?:[ \t]*\{.*\}|\{[ \t]*\n(?:[ \t].*\n)*+\})[ \t]*$", re
 _NO_NUMBER = re.compile(r'(?i)(?<=":)\s*(?:[-+]?(?:nan|inf))?\s*(?=[,}])')  # as printf leaves it
 _NO_ZERO = re.compile(r'(?<=":)\s*(-?)(?=\.[0-9])')  # bc prints .5
 _LEVELS = frozenset({"level", "levelname", "lvl", "severity", "log.level", "@level"})
+_MESSAGES = frozenset({"msg", "message", "@message"})
 _BOOKKEEPING = _LEVELS | {"time", "ts", "timestamp", "pid", "tid", "line", "lineno", "v"}
 
 
@@ -47,10 +48,11 @@ class JsonSearch:
             self._rest = "…" + self._rest[-MAX_OBJECT_CHARACTERS:]
 
     def _take(self, members: dict[str, Any]) -> None:
-        is_log = any(isinstance(members.get(name), str) for name in _LEVELS) or {"level", "msg"} <= members.keys()
+        has_level = any(isinstance(members.get(name), str) for name in _LEVELS) or {"level", "msg"} <= members.keys()
+        is_log = has_level or any(isinstance(members.get(name), str) for name in _MESSAGES)
         kept = self._logged if is_log else self._results
         for name, value in members.items():
-            if is_log and name in _BOOKKEEPING:
+            if has_level and name in _BOOKKEEPING:
                 continue
             quantity = _quantity(value)
             if name in kept or (quantity and len(kept) < MOST_READINGS):
