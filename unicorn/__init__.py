@@ -30,6 +30,7 @@ from unicorn.lenses.archives.findings import ArchiveDiff, Verification
 from unicorn.lenses.queueing.findings import Capacity, TraceSummary
 from unicorn.measure.adapter import Adapter, Outcome
 from unicorn.query.spec import Query
+from unicorn.questions import registry as _registry  # noqa: F401  # the layers below read its questions
 from unicorn.results import (
     Answer,
     EffectAnswer,

@@ -3,9 +3,10 @@ import os
 import pytest
 
 from unicorn.errors import InputError, MeasurementError
-from unicorn.query.questions import Comparison, Optimize
+from unicorn.query.questions import Comparison
 from unicorn.query.space import Choice
 from unicorn.query.systems import PythonSystem
+from unicorn.questions.optimize import Optimize
 
 X = {"x": 1}
 

@@ -3,20 +3,15 @@ from query.writing import query
 
 from unicorn.errors import InputError
 from unicorn.query.loader import parse_question
-from unicorn.query.questions import (
-    Comparison,
-    Effect,
-    Expectation,
-    Fix,
-    Improvement,
-    Optimize,
-    Probability,
-    RankCauses,
-    Scale,
-    WhatIf,
-    Why,
-    WhyFailures,
-)
+from unicorn.query.questions import Comparison, Improvement
+from unicorn.questions.effect import Effect, Expectation
+from unicorn.questions.failures import WhyFailures
+from unicorn.questions.fix import Fix
+from unicorn.questions.optimize import Optimize
+from unicorn.questions.rank import RankCauses
+from unicorn.questions.scale import Scale
+from unicorn.questions.what_if import WhatIf
+from unicorn.questions.why import Why
 
 BLOCKS = {
     "options": "{threads: [1, 2, 4], cache: [on, off], scale: {min: 1, max: 9}, from-cache: [0, 1], heap: [64MB, 1GB]}",
@@ -72,7 +67,7 @@ UNDER_40 = Comparison("latency", "<=", 40)
         ("E(latency | load = night)", Expectation, ["latency", {}, (Comparison("load", "==", "night"),)]),
         (
             "P(latency <= 40ms | do(heap = 1GB, effect_size = 1e+6))",
-            Probability,
+            Expectation,
             [UNDER_40, {"heap": "1GB", "effect_size": 1e6}],
         ),
         ("what if threads = 4 and cache = 'off' at fast", WhatIf, [{"threads": 4, "cache": "off"}, "fast"]),

@@ -16,7 +16,6 @@ from unicorn.measure.readers import Reader
 from unicorn.query.builtin_readings import BUILT_IN_UNITS
 from unicorn.query.hints import nearest
 from unicorn.query.masking import distinct, mask_for, masking_errors
-from unicorn.query.questions import readings_in
 from unicorn.query.ready import Needs
 from unicorn.query.space import Config
 from unicorn.query.spec import Query
@@ -161,4 +160,4 @@ def _build_plugin(kind: str, query: Query) -> Adapter:
 
 
 def _named_readings(query: Query) -> set[str]:
-    return {*query.objectives, *(query.events or ()), *query.context}.union(*map(readings_in, query.questions))
+    return {*query.objectives, *(query.events or ()), *query.context}.union(*(q.readings for q in query.questions))

@@ -13,7 +13,6 @@ from scipy.special import stdtr
 from unicorn.data.repeats import FAR
 from unicorn.measure.adapter import Outcome
 from unicorn.query.builtin_readings import BUILT_IN_UNITS
-from unicorn.query.questions import WhyFailures, readings_in
 from unicorn.query.space import Config
 from unicorn.query.spec import Query
 
@@ -68,7 +67,7 @@ class Suspicion(NamedTuple):
 
 def suspicions(query: Query, points: Sequence[Point], leeway: float = 1.0) -> list[Suspicion]:
     """The likeliest first. `leeway` is a factor by which other hosts or fewer workers may move all readings."""
-    asked = (name for question in query.questions for name in readings_in(question))
+    asked = (name for question in query.questions for name in question.readings)
     names = [name for name in dict.fromkeys([*query.objectives, *asked]) if name not in query.context]
     found = [*_of_failures(query, points), *(s for name in names for s in _Reading(query, name, points, leeway).all())]
     return sorted(found, key=lambda suspicion: (suspicion.is_weak, len(suspicion.points), suspicion.chance))
@@ -93,7 +92,7 @@ def _of_failures(query: Query, points: Sequence[Point]) -> Iterator[Suspicion]:
         if len(works := [run.status == "ok" for run in runs]) > 1 and any(works)
     ]
     flakiness = sum(works.count(False) for works in mixed) / max(sum(map(len, mixed)), 1)
-    asks_why = any(isinstance(question, WhyFailures) for question in query.questions)
+    asks_why = any(not question.needs_good_run for question in query.questions)
     for point in points:
         before, now = ([run.status == "ok" for run in runs] for runs in (point.stored, point.fresh))
         where = _where(query, point)

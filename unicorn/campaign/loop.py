@@ -19,10 +19,9 @@ from unicorn.model.noise import CONFIRM
 from unicorn.model.paths import leading_option
 from unicorn.model.transfer import Transfer
 from unicorn.query.guarantees import space_for
-from unicorn.query.questions import Question, configurations_in
+from unicorn.query.questions import Question
 from unicorn.query.space import Config
 from unicorn.query.spec import Query
-from unicorn.questions.registry import KINDS
 from unicorn.questions.result import require_readings, targets_of
 from unicorn.search.candidates import any_valid
 from unicorn.search.confirmation import CHOSEN
@@ -52,11 +51,11 @@ class Campaign:
         self._runs = Dataset.empty(query).extended(levelled(query, history))  # as the current question sees them
         rng, targets = np.random.default_rng([query.entropy, len(history)]), targets_of(self._runs, query.questions)
         self._models = Models(targets, rng, [Transfer(source, targets, rng) for source in sources])
-        names = [name for question in query.questions for name in configurations_in(question)] or [None]
+        names = [name for question in query.questions for name in question.configurations] or [None]
         starts = np.array([named_row(self._runs, name) for name in names])
         self._starts = starts[self._runs.encoding.allows(starts)]
         distinct = {question.text: question for question in query.questions}
-        self._questions = sorted(distinct.values(), key=lambda question: list(KINDS).index(type(question)))
+        self._questions = sorted(distinct.values(), key=lambda question: question.stage)
         self._cut_short: set[str] = set()  # the questions that wanted more trials than they had
         self._turn_to(self._questions)
 
@@ -131,7 +130,7 @@ class Campaign:
         if not self._waiting:
             return state
         used = [int((state.dataset.question == question.text).sum()) for question in self._waiting]
-        weights = [KINDS[type(question)].budget_weight for question in self._waiting]
+        weights = [question.budget_weight for question in self._waiting]
         share = round((room + sum(used)) * weights[0] / sum(weights))
         return replace(state, left=max(min(share - used[0], room), 0))
 
@@ -160,7 +159,8 @@ class Campaign:
         question = self._waiting[0]
         try:
             if self._plan is None:
-                self._plan = KINDS[type(question)].plan(state, question)
+                plan: Plan = question.plan(state)
+                self._plan = plan
                 proposal = next(self._plan)
             else:
                 proposal = self._plan.send(state)

@@ -19,7 +19,7 @@ from unicorn.data.scales import Scale
 from unicorn.data.stalls import Stalls, assign_stalls
 from unicorn.measure.readings import common_units
 from unicorn.query.builtin_readings import SURROUNDINGS_UNITS
-from unicorn.query.questions import Question, readings_in
+from unicorn.query.questions import Question
 from unicorn.query.sentinels import no_measurement
 from unicorn.query.space import Space, Value
 from unicorn.query.spec import Query
@@ -122,7 +122,7 @@ class Dataset:
 
     def for_question(self, query: Query, question: Question | None) -> Dataset:
         """Where some runs lack an objective that only the `query`'s other questions declare, as if it were none."""
-        own = {name: way for name, way in query.objectives.items() if question and name in readings_in(question)}
+        own = {name: way for name, way in query.objectives.items() if question and name in question.readings}
         if query.are_objectives_asked and 0 < len(own) < len(query.objectives):
             has_own, has_all = (
                 np.isfinite([self.readings[n] for n in ns]).all(axis=0) for ns in (own, query.objectives)

@@ -10,7 +10,7 @@ from unicorn.query.expressions import AnyOf, Compare, Constant, Rule, Test, Vari
 from unicorn.query.feasibility import find_conflict
 from unicorn.query.hints import quoted, suggestion
 from unicorn.query.options import is_inferred
-from unicorn.query.questions import Fix, Optimize, Question
+from unicorn.query.questions import Question
 from unicorn.query.scalars import Scalar, canonical
 from unicorn.query.schema import Levels, Source
 from unicorn.query.space import Choice, Config, Option, Space, Value
@@ -41,9 +41,9 @@ def build_guarantees(query: Source, ready: Source | None, options: Mapping[str, 
 
 def start_of(query: Query, question: Question) -> Config | None:
     """The configuration whose guarantees the answer must keep. None for a question that recommends nothing."""
-    if not isinstance(question, Fix | Optimize):
+    if not question.recommends:
         return None
-    return query.space.complete({}) if question.start is None else query.configurations[question.start]
+    return query.space.complete({}) if (start := question.configurations[0]) is None else query.configurations[start]
 
 
 def space_for(query: Query, question: Question) -> Space:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from unicorn.query.asking import Scope, read_question, targets_of
+from unicorn.query.asking import Scope
 from unicorn.query.assembly import build_space, refuse_split_numbers
 from unicorn.query.configurations import Configurations, build_configurations
 from unicorn.query.document import Place, read_text
@@ -73,7 +73,7 @@ def parse_question(text: str, query: Query) -> Question:
     readings = Readings(
         query.objectives, query.events, query.context, query.units, reported_by(query.system), query.space.options
     )
-    return read_question(text, Scope(query.space, readings, Configurations(query.configurations)))
+    return Scope(query.space, readings, Configurations(query.configurations)).question(text)
 
 
 def _build(
@@ -102,13 +102,13 @@ def _build(
     sweep, space = build_sweep(source, system, space)
     readings = build_readings(source, ready, system, space.options, units)
     readings = replace(readings, reported=(*readings.reported, *(COEFFICIENTS if sweep else ())))
-    if not file.objectives:
-        readings = _with_asked_objectives(readings, source)
     configurations = build_configurations(source, ready, space)
+    if not file.objectives:
+        readings = _with_asked_objectives(Scope(space, readings, configurations), source)
     questions = []
     for index, question in enumerate(file.ask):
         with source.place.at("ask", index).blamed():
-            questions.append(read_question(question, Scope(space, readings, configurations)))
+            questions.append(Scope(space, readings, configurations).question(question))
     if open_files:
         check_reported(source, ready, system, questions)
     if not readings.objectives and not isinstance(system, TableSystem):
@@ -138,14 +138,15 @@ def _build(
     )
 
 
-def _with_asked_objectives(readings: Readings, source: Source) -> Readings:
+def _with_asked_objectives(scope: Scope, source: Source) -> Readings:
     """`minimize latency` declares an objective, in a query that has no `objectives`."""
     # Such a name is a declaration, so it need not be among the events; a slip is still refused.
-    open_ended = replace(readings, events=None, reported=tuple(readings.known))
+    readings = scope.readings
+    open_ended = replace(scope, readings=replace(readings, events=None, reported=tuple(readings.known)))
     asked: dict[str, Direction] = {}
     for index, question in enumerate(source.file.ask):
         with source.place.at("ask", index).blamed():
-            for name, direction in targets_of(question, open_ended):
+            for name, direction in open_ended.declared_objectives(question):
                 asked.setdefault(name, direction)
     events = None if readings.events is None else tuple(name for name in readings.events if name not in asked)
     return replace(readings, objectives={**readings.objectives, **asked}, events=events)

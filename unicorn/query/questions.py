@@ -1,13 +1,15 @@
-"""Parsed questions. Names are checked, and numbers are in the units that the system reports."""
+"""What every kind of question has. The kinds themselves are under `unicorn.questions`, and register here."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
-from unicorn.query.space import Config, Value
+from unicorn.query.space import Value
 
 Direction: TypeAlias = Literal["minimize", "maximize"]
+
+KINDS: dict[str, type[Question]] = {}  # by the name of each one's rule in the grammar
 
 
 @dataclass(frozen=True)
@@ -30,102 +32,49 @@ class Improvement:
 
 @dataclass(frozen=True)
 class Question:
+    """Its names are checked, and its numbers are in the units that the system reports."""
+
     text: str  # as written
 
+    example: ClassVar[str]  # which the contract suite asks
+    syntax: ClassVar[str]  # a rule for Lark, over those of grammar.lark; `_WHY` is the keyword `why`
+    stage: ClassVar[int] = 5  # plans run in this order, so that each builds on the runs of those before it
+    budget_weight: ClassVar[float] = 1.0  # where questions share a budget
+    recommends: ClassVar[bool] = False  # a configuration, which must keep the guarantees of its start
+    needs_good_run: ClassVar[bool] = True
 
-@dataclass(frozen=True)
-class Optimize(Question):
-    targets: tuple[tuple[str, Direction], ...]
-    limits: tuple[Comparison, ...] = ()
-    start: str | None = None
+    def __init_subclass__(cls) -> None:
+        if "syntax" in vars(cls):
+            KINDS[f"ask_{cls.__name__.lower()}"] = cls
 
+    @classmethod
+    def read(cls, *arguments: Any, **_: Any) -> Question:
+        """From the text, a `Scope`, and a node for each rule in `syntax`: None for an optional one that is absent."""
+        raise NotImplementedError
 
-@dataclass(frozen=True)
-class Why(Question):
-    objective: str
-    at: str
-    versus: str | None = None
+    @classmethod
+    def declared_objectives(cls, scope: Any, /, *nodes: Any) -> tuple[tuple[str, Direction], ...]:
+        """For a query that lists none."""
+        return ()
 
+    @property
+    def readings(self) -> tuple[str, ...]:
+        """The variables that it is about. Some may be options."""
+        return ()
 
-@dataclass(frozen=True)
-class Fix(Question):
-    start: str
-    goals: tuple[Comparison | Improvement, ...]
+    @property
+    def configurations(self) -> tuple[str | None, ...]:
+        """Those that are run before its plan, the start first. None stands for the defaults."""
+        return ()
 
+    def plan(self, state: Any) -> Any:
+        """From a `SearchState`, the `Plan` of its trials."""
+        raise NotImplementedError
 
-@dataclass(frozen=True)
-class WhyFailures(Question):
-    pass
+    def answer(self, evidence: Any) -> Any:
+        """From the `Evidence`, an `Answer`."""
+        raise NotImplementedError
 
-
-@dataclass(frozen=True)
-class RankCauses(Question):
-    objective: str
-
-
-@dataclass(frozen=True)
-class Effect(Question):
-    cause: str
-    outcome: str
-    levels: tuple[Value, Value] | None = None  # from, to
-
-
-@dataclass(frozen=True)
-class Expectation(Question):
-    outcome: str
-    interventions: Config
-    given: tuple[Comparison, ...] = ()
-
-
-@dataclass(frozen=True)
-class Probability(Question):
-    event: Comparison
-    interventions: Config
-    given: tuple[Comparison, ...] = ()
-
-
-@dataclass(frozen=True)
-class WhatIf(Question):
-    interventions: Config
-    at: str
-
-
-@dataclass(frozen=True)
-class Scale(Question):
-    throughput: str
-    load: str
-    at: str | None = None
-
-
-def readings_in(question: Question) -> tuple[str, ...]:
-    """The variables that a question is about. In `effect of`, `E(…)` and `P(…)`, some may be options."""
-    match question:
-        case Optimize():
-            return (*(name for name, _ in question.targets), *(limit.name for limit in question.limits))
-        case Fix():
-            return tuple(goal.name for goal in question.goals)
-        case Why() | RankCauses():
-            return (question.objective,)
-        case Effect():
-            return question.outcome, question.cause
-        case Expectation():
-            return question.outcome, *question.interventions, *(condition.name for condition in question.given)
-        case Probability():
-            return question.event.name, *question.interventions, *(condition.name for condition in question.given)
-        case WhatIf():
-            return tuple(question.interventions)
-        case Scale():
-            return (question.throughput,)
-    return ()
-
-
-def configurations_in(question: Question) -> tuple[str | None, ...]:
-    """The configurations that a question starts from. None stands for the defaults."""
-    match question:
-        case Optimize() | Fix():
-            return (question.start,)
-        case Why():
-            return (question.at,) if question.versus is None else (question.at, question.versus)
-        case WhatIf() | Scale():
-            return (question.at,)
-    return ()
+    def declined(self, evidence: Any, reason: str) -> Any:
+        """The answer that says why the runs leave it without sense. None makes that an error of the whole query."""
+        return None

@@ -18,7 +18,7 @@ from unicorn.query.builtin_readings import (
 )
 from unicorn.query.document import Place
 from unicorn.query.hints import quoted, slip_of, suggestion, unknown
-from unicorn.query.questions import Direction, Question, readings_in
+from unicorn.query.questions import Direction, Question
 from unicorn.query.schema import Source
 from unicorn.query.sweeps import COEFFICIENTS
 from unicorn.query.systems import CommandSystem, ModelSystem, PythonSystem, Service, System
@@ -113,7 +113,7 @@ def check_reported(query: Source, ready: Source | None, system: System, asked: S
         return
     listed = [name for source in sources for name in source.file.reports or ()]
     options = [name for source in sources for name in source.file.options or ()]
-    named = {name: query.place.at("ask", i) for i, question in enumerate(asked) for name in readings_in(question)}
+    named = {name: query.place.at("ask", i) for i, question in enumerate(asked) for name in question.readings}
     reported = [*listed, *reported_by(system)]
     if sweep := query.file.sweep:
         named[sweep.throughput] = query.place.at("sweep", "throughput")

@@ -11,6 +11,7 @@ from lark import Lark, Token, Tree, UnexpectedInput
 
 from unicorn.errors import InputError
 from unicorn.query.hints import nearest, quoted
+from unicorn.query.questions import KINDS
 from unicorn.query.scalars import Scalar
 
 MAX_CHARACTERS = 10_000
@@ -52,7 +53,7 @@ def parse(text: str, start: Start) -> Node:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"{quoted(text)} is longer than the limit of {MAX_CHARACTERS:,} characters.")
     try:
-        tree = _parser().parse(text, start=start)
+        tree = _parser(tuple(KINDS)).parse(text, start=start)
     except UnexpectedInput as error:
         raise InputError(_explain(error, text)) from None
     level = [tree]
@@ -82,8 +83,11 @@ def name_of(node: Node) -> str:
 
 
 @cache
-def _parser() -> Lark:
+def _parser(kinds: tuple[str, ...]) -> Lark:
     grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
+    grammar += "".join(f"\n{kind}: {KINDS[kind].syntax}" for kind in kinds) + f"\n_question: {' | '.join(kinds)}"
+    for keyword in sorted(set(re.findall(r"\b_([A-Z]+)\b", grammar)) - set(re.findall(r"(?m)^_([A-Z]+)", grammar))):
+        grammar += f'\n_{keyword}.2: "{keyword.lower()}"i _END'
     return Lark(grammar, parser="lalr", start=["question", "condition", "arrows"], maybe_placeholders=True)
 
 

@@ -24,8 +24,8 @@ from unicorn.model.learner import SCREENING, Learner, redundancy_of
 from unicorn.model.noise import CONFIRM, Noise
 from unicorn.model.overlap import Overlap
 from unicorn.model.posterior import Posterior
-from unicorn.query.questions import Optimize
 from unicorn.query.space import Space
+from unicorn.questions.optimize import Optimize
 from unicorn.results import Estimate, Side
 
 POSTERIOR_SAMPLES = 192

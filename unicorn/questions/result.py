@@ -14,13 +14,13 @@ from unicorn.graph.rules import tier_of
 from unicorn.model.recorded_stalls import as_recorded, with_stalls_spread
 from unicorn.query.guarantees import space_for
 from unicorn.query.hints import suggestion
-from unicorn.query.questions import Question, WhyFailures, readings_in
+from unicorn.query.questions import Question
 from unicorn.query.systems import ModelSystem
 from unicorn.questions.disturbances import disturbances
 from unicorn.questions.evidence import Evidence
+from unicorn.questions.failures import WhyFailures
 from unicorn.questions.failures import answer as failures
 from unicorn.questions.guarantees import with_guarantees
-from unicorn.questions.registry import KINDS
 from unicorn.questions.reuse import review
 from unicorn.questions.simulated import as_simulated
 from unicorn.questions.surroundings import about_counters
@@ -29,7 +29,7 @@ from unicorn.results import Answer, Edge, Graph, Node, Result, Role
 
 def targets_of(dataset: Dataset, questions: Sequence[Question]) -> list[str]:
     """The readings that a model has to predict."""
-    named = [name for question in questions for name in readings_in(question) if name not in dataset.encoding.column]
+    named = [name for question in questions for name in question.readings if name not in dataset.encoding.column]
     return list(dict.fromkeys([*dataset.query.objectives, *named]))
 
 
@@ -88,17 +88,17 @@ def _answers(evidence: Evidence, questions: Sequence[Question]) -> tuple[Answer,
         try:
             answers.append(_answer(own, question))
         except InputError as error:
-            if (declined := KINDS[type(question)].declined) is None:
+            if (declined := question.declined(own, str(error))) is None:
                 raise
             errors.append(error)
-            answers.append(declined(own, question, str(error)))
+            answers.append(declined)
     if errors and len(errors) == len(questions):
         raise errors[0]
     return tuple(answers)
 
 
 def _answer(evidence: Evidence, question: Question) -> Answer:
-    answer = KINDS[type(question)].answer(evidence.within(space_for(evidence.query, question)), question)
+    answer: Answer = question.answer(evidence.within(space_for(evidence.query, question)))
     answer = with_guarantees(answer, evidence.query, question)
     return as_simulated(answer) if isinstance(evidence.query.system, ModelSystem) else answer
 

@@ -22,7 +22,6 @@ from unicorn.errors import InputError
 from unicorn.query.hints import quoted
 from unicorn.query.loader import with_inferred_options
 from unicorn.query.options import is_inferred
-from unicorn.query.questions import readings_in
 from unicorn.query.spec import Query
 from unicorn.query.systems import TableSystem
 
@@ -61,7 +60,7 @@ def runs_in(table: Table, query: Query) -> tuple[Dataset, tuple[str, ...]]:
 
 def _names_in(query: Query) -> list[str]:
     knowledge = query.knowledge
-    asked = (name for question in query.questions for name in readings_in(question))
+    asked = (name for question in query.questions for name in question.readings)
     known = (name for pair in (*knowledge.causes, *knowledge.never, *knowledge.confounded) for name in pair)
     declared = (*query.space.options, *query.objectives, *query.context, *(query.events or ()))
     return list(dict.fromkeys([*declared, *asked, *known]))

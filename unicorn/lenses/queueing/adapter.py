@@ -14,7 +14,6 @@ from unicorn.lenses.queueing.solving import OVERLOADED, requests_for
 from unicorn.measure.adapter import Outcome
 from unicorn.query.builtin_readings import MODEL_UNITS
 from unicorn.query.hints import quoted, suggestion
-from unicorn.query.questions import readings_in
 from unicorn.query.space import Choice, Config
 from unicorn.query.spec import Query
 from unicorn.query.sweeps import COEFFICIENTS
@@ -36,7 +35,7 @@ class ModelAdapter:
             for value in option.values if isinstance(option, Choice) else (option.low, option.high):
                 self._configured({**defaults, name: value})
         reported = [*_readings_of(self._model), *COEFFICIENTS, *known]
-        asked = [name for question in query.questions for name in readings_in(question)]
+        asked = [name for question in query.questions for name in question.readings]
         for name in (*query.objectives, *(query.events or ()), *query.context, *asked):
             if name not in reported:
                 hint = suggestion(name, _readings_of(self._model))

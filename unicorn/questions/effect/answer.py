@@ -17,10 +17,8 @@ from unicorn.graph.admg import Admg
 from unicorn.graph.identification import Hedge
 from unicorn.graph.rules import Tier, tier_of
 from unicorn.model.recorded_stalls import as_recorded
-from unicorn.query.questions import Effect, Probability
 from unicorn.questions import caveats, identifiability
-from unicorn.questions.effect import contrasts, gaps, modelled
-from unicorn.questions.effect.contrasts import Asked
+from unicorn.questions.effect import Effect, Estimation, Expectation, contrasts, gaps, modelled
 from unicorn.questions.evidence import Evidence
 from unicorn.results import EffectAnswer
 from unicorn.search.state import Plan, SearchState
@@ -29,8 +27,8 @@ from unicorn.search.survey import survey
 MOST_RIVALS = 3  # that are estimated, or named
 
 
-def plan(state: SearchState, question: Asked) -> Plan:
-    return survey(state, _surveyed(state.dataset, contrasts.outcome_of(question)))
+def plan(state: SearchState, question: Estimation) -> Plan:
+    return survey(state, _surveyed(state.dataset, question.readings[0]))
 
 
 def _surveyed(dataset: Dataset, outcome: str) -> str:
@@ -38,7 +36,7 @@ def _surveyed(dataset: Dataset, outcome: str) -> str:
     return outcome if tier_of(dataset, outcome) >= Tier.EVENT else next(iter(dataset.query.objectives))
 
 
-def answer(evidence: Evidence, question: Asked) -> EffectAnswer:
+def answer(evidence: Evidence, question: Estimation) -> EffectAnswer:
     dataset = evidence.dataset
     contrast = contrasts.contrast_of(dataset, question)
     asked = _asked(question)
@@ -77,15 +75,16 @@ def answer(evidence: Evidence, question: Asked) -> EffectAnswer:
     )
 
 
-def declined(evidence: Evidence, question: Asked, reason: str) -> EffectAnswer:
+def declined(evidence: Evidence, question: Estimation, reason: str) -> EffectAnswer:
     return EffectAnswer(**_asked(question), basis="unidentified", identifiable=False, caveats=(reason,))
 
 
-def _asked(question: Asked) -> dict[str, Any]:
-    asked = {"question": question.text, "outcome": contrasts.outcome_of(question)}
+def _asked(question: Estimation) -> dict[str, Any]:
+    asked = {"question": question.text, "outcome": question.readings[0]}
     if isinstance(question, Effect):
         return asked | {"kind": "effect", "cause": question.cause}
-    return asked | {"kind": "probability" if isinstance(question, Probability) else "expectation"}
+    is_mean = isinstance(question, Expectation) and isinstance(question.outcome, str)
+    return asked | {"kind": "expectation" if is_mean else "probability"}
 
 
 def _figure(evidence: Evidence, graph: Admg, contrast: Contrast, method: Method, rng: np.random.Generator) -> Figure:

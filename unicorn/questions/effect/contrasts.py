@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TypeAlias
-
 import numpy as np
 
 from unicorn.data.dataset import Dataset
@@ -11,10 +9,9 @@ from unicorn.data.sample import Sample
 from unicorn.errors import InputError
 from unicorn.estimation.terms import Arm, Condition, Contrast
 from unicorn.query.hints import suggestion
-from unicorn.query.questions import Comparison, Effect, Expectation, Probability
+from unicorn.query.questions import Comparison
 from unicorn.query.space import Choice, Value
-
-Asked: TypeAlias = Effect | Expectation | Probability
+from unicorn.questions.effect import Effect, Estimation, Expectation
 
 
 def levels_of(dataset: Dataset, question: Effect) -> tuple[Value, Value]:
@@ -32,7 +29,7 @@ def levels_of(dataset: Dataset, question: Effect) -> tuple[Value, Value]:
     return (low, high) if low < high else (float(seen.min()), float(seen.max()))
 
 
-def contrast_of(dataset: Dataset, question: Asked) -> Contrast:
+def contrast_of(dataset: Dataset, question: Estimation) -> Contrast:
     def condition(comparison: Comparison) -> Condition:
         if comparison.name in dataset.categories and comparison.operator not in ("==", "!="):
             raise InputError(f"The values of `{comparison.name}` have no order. Compare it with == or !=.")
@@ -42,18 +39,15 @@ def contrast_of(dataset: Dataset, question: Asked) -> Contrast:
         start, end = (number_of(dataset, question.cause, level) for level in levels_of(dataset, question))
         contrast = Contrast(question.outcome, (Arm(-1, {question.cause: start}), Arm(1, {question.cause: end})))
     else:
+        assert isinstance(question, Expectation)
         arm = Arm(1, {name: number_of(dataset, name, value) for name, value in question.interventions.items()})
-        event = condition(question.event) if isinstance(question, Probability) else None
-        contrast = Contrast(outcome_of(question), (arm,), tuple(map(condition, question.given)), event)
+        event = None if isinstance(question.outcome, str) else condition(question.outcome)
+        contrast = Contrast(question.readings[0], (arm,), tuple(map(condition, question.given)), event)
     for name in {contrast.outcome, *contrast.observed}.intersection(contrast.treatments):
         raise InputError(f"`{name}` is set by do(…), so it cannot also be asked about or observed: {question.text}")
     if contrast.event is None and contrast.outcome in dataset.categories:
         raise InputError(f"`{contrast.outcome}` holds words, which have no mean: {question.text}")
     return contrast
-
-
-def outcome_of(question: Asked) -> str:
-    return question.event.name if isinstance(question, Probability) else question.outcome
 
 
 def number_of(dataset: Dataset, name: str, value: Value) -> float:

@@ -13,12 +13,12 @@ from scipy.special import chdtri
 from unicorn.data.arrays import Floats, Indices
 from unicorn.data.dataset import Dataset
 from unicorn.data.repeats import pooled_variance, repeated
-from unicorn.query.questions import WhyFailures
 from unicorn.questions.evidence import Evidence
 from unicorn.questions.exhibits.controls import Controls, controls_for
 from unicorn.questions.exhibits.focus import leading_answer, named_causes, sides_of
 from unicorn.questions.exhibits.pairs import Pair, interactions
 from unicorn.questions.exhibits.surface import Anchor, Effect, Surface
+from unicorn.questions.failures import WhyFailures
 from unicorn.questions.failures import answer as failures
 from unicorn.results import FailuresAnswer, Interval, Result
 from unicorn.search.goals import sign_of

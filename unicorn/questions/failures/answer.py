@@ -11,10 +11,10 @@ from unicorn.data.arrays import Mask
 from unicorn.data.dataset import Dataset
 from unicorn.model.failures.classifier import CLAIMED_ODDS, FailureModel
 from unicorn.model.failures.rules import Rule
-from unicorn.query.questions import WhyFailures
 from unicorn.questions.caveats import FEW_RUNS, runs
 from unicorn.questions.conditions import condition_of, subject_of, value_of
 from unicorn.questions.evidence import Evidence
+from unicorn.questions.failures import WhyFailures
 from unicorn.results import FailureRate, FailureRule, FailuresAnswer
 from unicorn.search.failure_avoidance import moved_to
 

@@ -9,7 +9,7 @@ from unicorn.data.arrays import Floats, Mask
 from unicorn.data.axes import RangeAxis
 from unicorn.data.dataset import Dataset
 from unicorn.model.failures.classifier import CLAIMED_ODDS, FailureModel
-from unicorn.query.questions import WhyFailures
+from unicorn.questions.failures import WhyFailures
 from unicorn.search.candidates import far_from, neighbours, random_rows, valid
 from unicorn.search.exploration import RECENT_RUNS, spread_out
 from unicorn.search.failure_avoidance import (

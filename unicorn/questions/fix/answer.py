@@ -8,10 +8,11 @@ import numpy as np
 
 from unicorn.data.arrays import Floats
 from unicorn.model.noise import fresh_runs
-from unicorn.query.questions import Comparison, Fix
+from unicorn.query.questions import Comparison
 from unicorn.questions import caveats
 from unicorn.questions.choices import Choices
 from unicorn.questions.evidence import Evidence
+from unicorn.questions.fix import Fix
 from unicorn.questions.fix.candidates import changes_to, rank_repairs
 from unicorn.questions.fix.repairs import FIXED, Attempts, bounds_of, is_fixed, starting_value
 from unicorn.questions.why.attribution import attribute

@@ -9,10 +9,11 @@ import numpy as np
 
 from unicorn.data.arrays import Floats
 from unicorn.data.encoding import keys
-from unicorn.query.questions import Comparison, Fix
+from unicorn.query.questions import Comparison
 from unicorn.query.space import Value
 from unicorn.questions.choices import Choices
 from unicorn.questions.evidence import Evidence
+from unicorn.questions.fix import Fix
 from unicorn.questions.fix.repairs import FIXED, PARENTS, Attempts, changes_in, small_repairs
 from unicorn.questions.identifiability import contrast_between, obstacle
 from unicorn.results import Repair

@@ -8,7 +8,8 @@ from functools import partial
 import numpy as np
 
 from unicorn.data.arrays import Floats, Mask
-from unicorn.query.questions import Fix, Improvement
+from unicorn.query.questions import Improvement
+from unicorn.questions.fix import Fix
 from unicorn.questions.fix.repairs import PARENTS, Attempts, aims_of, bounds_of, changes_in, small_repairs
 from unicorn.search.confirmation import confirm
 from unicorn.search.exploration import option_weights, scoring_draws

@@ -12,7 +12,8 @@ from unicorn.data.dataset import Dataset
 from unicorn.data.encoding import Encoding
 from unicorn.model.causal import Ensemble
 from unicorn.model.noise import Noise
-from unicorn.query.questions import Comparison, Fix
+from unicorn.query.questions import Comparison
+from unicorn.questions.fix import Fix
 from unicorn.search.candidates import neighbours, valid
 from unicorn.search.goals import Aim, Bound, Goal, mean_reading, sign_of
 from unicorn.search.incumbent import Standings

@@ -8,10 +8,10 @@ import numpy as np
 
 from unicorn.data.arrays import Floats
 from unicorn.model.noise import CONFIRM, LEAST_FREEDOM, Level
-from unicorn.query.questions import Optimize
 from unicorn.questions import caveats
 from unicorn.questions.choices import Choices
 from unicorn.questions.evidence import Evidence
+from unicorn.questions.optimize import Optimize
 from unicorn.questions.optimize.gain import is_steadier, is_surely_better, is_surely_worse, outruns_timeout
 from unicorn.questions.optimize.plan import goal_of
 from unicorn.questions.why.attribution import attribute

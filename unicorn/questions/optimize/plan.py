@@ -9,7 +9,7 @@ import numpy as np
 from unicorn.data.arrays import Floats
 from unicorn.model.causal import Prediction
 from unicorn.model.noise import LEAST_FREEDOM
-from unicorn.query.questions import Optimize
+from unicorn.questions.optimize import Optimize
 from unicorn.search.confirmation import SURE, confirm, fresh_difference, sure_of_one, trials_to_confirm
 from unicorn.search.goals import Aim, Bound, Goal, expected_improvement, sign_of
 from unicorn.search.hypervolume import leads

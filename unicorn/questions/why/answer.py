@@ -8,9 +8,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from unicorn.data.arrays import Floats
-from unicorn.query.questions import Why
 from unicorn.questions import caveats, identifiability
 from unicorn.questions.evidence import Evidence
+from unicorn.questions.why import Why
 from unicorn.questions.why.attribution import Attribution, attribute
 from unicorn.questions.why.plan import reference_of
 from unicorn.results import Estimate, WhyAnswer

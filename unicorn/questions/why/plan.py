@@ -10,7 +10,8 @@ from unicorn.data.arrays import Floats
 from unicorn.data.dataset import Dataset
 from unicorn.model.shapley import coalitions
 from unicorn.query.guarantees import kept_by
-from unicorn.query.questions import Optimize, Why
+from unicorn.questions.optimize import Optimize
+from unicorn.questions.why import Why
 from unicorn.search.candidates import far_from, valid
 from unicorn.search.confirmation import REFERENCE, SURE, confirm, fresh_difference, trials_to_confirm
 from unicorn.search.exploration import FIRST_RUNS

@@ -12,9 +12,9 @@ from unicorn.data.dataset import Dataset
 from unicorn.data.design import Design
 from unicorn.graph.adjustment import is_adjustment
 from unicorn.lenses.scaling.fitting import Runs
-from unicorn.query.questions import Scale
 from unicorn.questions import caveats, identifiability
 from unicorn.questions.evidence import Evidence
+from unicorn.questions.scale import Scale
 from unicorn.results import ScaleAnswer
 from unicorn.search.state import Plan, Proposal, SearchState, named_row, repeatedly
 

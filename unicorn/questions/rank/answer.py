@@ -17,10 +17,10 @@ from unicorn.data.arrays import Floats, Mask
 from unicorn.data.dataset import Dataset
 from unicorn.estimation.rows import Figure
 from unicorn.model.causal import PosteriorSample
-from unicorn.query.questions import RankCauses
 from unicorn.questions import caveats, identifiability
 from unicorn.questions.choices import failing_settings
 from unicorn.questions.evidence import NORMAL_95, Evidence
+from unicorn.questions.rank import RankCauses
 from unicorn.results import Cause, RankAnswer
 from unicorn.search.candidates import random_rows
 from unicorn.search.goals import sign_of

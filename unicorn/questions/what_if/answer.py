@@ -12,9 +12,9 @@ from unicorn.data.sample import NoData
 from unicorn.errors import InputError
 from unicorn.estimation.rows import about_support
 from unicorn.estimation.terms import Arm, Contrast
-from unicorn.query.questions import WhatIf
 from unicorn.questions import caveats, identifiability
 from unicorn.questions.evidence import Evidence
+from unicorn.questions.what_if import WhatIf
 from unicorn.results import Estimate, Side, WhatIfAnswer
 from unicorn.search.state import Plan, Proposal, SearchState, named_row
 from unicorn.search.survey import survey
