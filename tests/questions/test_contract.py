@@ -21,4 +21,4 @@ def test_a_question_is_read_planned_answered_and_shown(kind):
     [answer] = result.answers
     assert answer.question == kind.example
     assert Result.model_validate_json(result.to_json()) == result
-    assert kind.example.split()[0].partition("(")[0] in render_markdown(result)
+    assert kind.example.split()[0].partition("(")[0] in render_markdown(result, query, ())

@@ -6,9 +6,7 @@ from their Dirichlet posterior, and the draw is one more variable, so that a sin
 
 from __future__ import annotations
 
-import logging
 import math
-import warnings
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -16,6 +14,7 @@ import numpy as np
 from unicorn.data.arrays import Floats
 from unicorn.data.sample import Sample
 from unicorn.estimation.terms import Contrast, Finding
+from unicorn.io.silence import silenced
 
 DRAWS = 400
 LEAST_ROWS = 5  # for each setting of a variable's parents; with fewer, a regression has to fill in
@@ -60,13 +59,11 @@ def estimate_discrete(
 
 def _eliminated(tables: Mapping[str, tuple[list[str], Floats]], asked: Sequence[str]) -> Floats:
     """The joint distribution of the draw and the variables asked. A table is draws × parents' settings × values."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with silenced():
         from pgmpy.factors.discrete import TabularCPD
         from pgmpy.inference import VariableElimination
         from pgmpy.models import DiscreteBayesianNetwork
 
-    logging.getLogger("pgmpy").setLevel(logging.ERROR)
     network = DiscreteBayesianNetwork([(c, name) for name, (causes, _) in tables.items() for c in (_DRAW, *causes)])
     network.add_cpds(TabularCPD(_DRAW, DRAWS + 1, np.full((DRAWS + 1, 1), 1 / (DRAWS + 1))))
     for name, (causes, table) in tables.items():

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import io
-import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import redirect_stderr, redirect_stdout
 from enum import IntEnum
 from functools import cache
 from typing import Any
@@ -15,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from unicorn.graph.independence import p_value
 from unicorn.graph.scoring import Scorer
+from unicorn.io.silence import silenced
 from unicorn.query.spec import Pair
 
 MOST_VARIABLES = 6  # the possible-d-sep phase tries every subset, whatever `depth` says
@@ -46,8 +44,7 @@ def find_marks(scorer: Scorer, names: Sequence[str], assigned: Collection[str] =
             return float(not given)
         return p_value(scorer, one, other, [names[place] for place in given])
 
-    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with silenced():
         matrix = _run(test, [name in assigned for name in names])
     return {
         (names[j], names[i]): Mark(matrix[i, j]) for i, j in np.argwhere(matrix).tolist()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from unicorn.errors import InputError
-from unicorn.interop.silence import silenced
+from unicorn.io.silence import silenced
 from unicorn.results import Graph, Role
 
 if TYPE_CHECKING:

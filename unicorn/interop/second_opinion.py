@@ -18,7 +18,7 @@ from unicorn.data.arrays import Floats
 from unicorn.interop.findings import Opinion, Refutation, Refuter
 from unicorn.interop.frames import has_words, indicators
 from unicorn.interop.graphs import hidden_causes
-from unicorn.interop.silence import silenced
+from unicorn.io.silence import silenced
 
 MOST_ROWS = 10_000
 FEWEST_AT_A_LEVEL = 5
