@@ -13,9 +13,10 @@ from unicorn.comparison.findings import Comparison
 from unicorn.errors import InputError
 from unicorn.interop.findings import Audit
 from unicorn.interop.graphs import to_dag
+from unicorn.io.files import check_not_input, save_text
+from unicorn.io.hints import quoted, suggestion
 from unicorn.lenses.archives.findings import ArchiveDiff, Verification
 from unicorn.lenses.queueing.findings import Capacity, TraceSummary
-from unicorn.query.hints import quoted, suggestion
 from unicorn.query.loader import load_query, parse_question
 from unicorn.query.masking import mask_for, masking_errors
 from unicorn.query.spec import Query
@@ -24,7 +25,6 @@ from unicorn.query.variables import filled
 from unicorn.report.sharing import restored, shared, shared_runs
 from unicorn.results import RESULT_FILE, Answer, Displayable, Progress, Result, ScaleAnswer
 from unicorn.store.export import write_csv
-from unicorn.store.files import check_not_input, save_text
 from unicorn.store.folder import output_path
 from unicorn.store.reusable import require_reusable
 from unicorn.store.store import Store
@@ -47,8 +47,9 @@ def check(query: str | Path) -> Query:
         require_reusable(source, checked)
     if isinstance(checked.system, TableSystem):
         from unicorn.data.tables.runs import read_runs
+        from unicorn.lenses.archives.readings import table as read_archives
 
-        read_runs(checked.system.path, checked)
+        read_runs(checked.system.path, checked, read_archives)
     if isinstance(checked.system, ModelSystem):
         from unicorn.lenses.queueing.adapter import ModelAdapter
 
@@ -125,7 +126,7 @@ def export(folder: str | Path, stream: TextIO) -> None:
     query = store.query()
     if isinstance(query.system, TableSystem):
         from unicorn.data.loading import load_dataset
-        from unicorn.data.tables.kept import export_rows
+        from unicorn.data.tables.stored import export_rows
 
         export_rows(shared_runs(load_dataset(store)), stream)
     else:
@@ -157,10 +158,9 @@ def compare(
     if not 0 <= tolerance < math.inf:
         raise InputError(f"The tolerance must be zero or more, not {tolerance}.")
     from unicorn.comparison.comparing import compare_runs
-    from unicorn.comparison.pooling import Columns
 
     objectives = dict.fromkeys(minimize, "minimize") | dict.fromkeys(maximize, "maximize")
-    return compare_runs([Path(baseline), Path(candidate)], Columns(options, objectives), tolerance)
+    return compare_runs([Path(baseline), Path(candidate)], options, objectives, tolerance)
 
 
 def scale(
@@ -179,13 +179,16 @@ def scale(
     """Fit the Universal Scalability Law to two columns of a table. The keywords are the flags of `unicorn scale`."""
     if noise not in (None, "constant", "proportional") or (noise and stddev):
         raise InputError("The noise is `constant` or `proportional`, or else a column gives it.")
+    from unicorn.lenses.archives.readings import table as read_archives
     from unicorn.lenses.scaling.analysis import Request, analyse
     from unicorn.lenses.scaling.tables import LARGEST, read_loads
 
     if not all(1 / LARGEST < goal < LARGEST for goal in (*at_load, *at_latency, *at_throughput)):
         raise InputError("A load, latency or throughput to predict at must be a number above zero.")
-    runs, notes = read_loads(Path(table), load, throughput, stddev)
-    before, earlier_notes = read_loads(Path(baseline), load, throughput, stddev) if baseline else (None, [])
+    runs, notes = read_loads(Path(table), load, throughput, stddev, read_archives)
+    before, earlier_notes = (
+        read_loads(Path(baseline), load, throughput, stddev, read_archives) if baseline else (None, [])
+    )
     question = f"scale {throughput} over {load}"
     request = Request(question, throughput, load, cast("Any", noise), robust, at_load, at_latency, at_throughput)
     return analyse(runs, request, before, [*notes, *earlier_notes])

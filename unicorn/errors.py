@@ -1,11 +1,6 @@
 """The errors that a user can act on. Each message names its cause and, where there is one, the remedy."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from unicorn.results import Result
+from typing import Any
 
 
 class UnicornError(Exception):
@@ -23,6 +18,6 @@ class MeasurementError(UnicornError):
 class Interrupted(KeyboardInterrupt):
     """A campaign was interrupted. Its finished trials are stored, and `result` holds the answers so far."""
 
-    def __init__(self, result: Result | None) -> None:
+    def __init__(self, result: Any) -> None:  # a `Result`, which lies in a higher layer; or None
         super().__init__()
         self.result = result

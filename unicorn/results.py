@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError
 
 from unicorn.errors import InputError
-from unicorn.query.hints import quoted
+from unicorn.io.hints import quoted
 from unicorn.query.space import Value
 
 RESULT_FILE = "result.json"
@@ -46,6 +46,14 @@ class Estimate(Record):
     runs: int = 0  # of this very configuration
 
 
+class Part(Record):
+    """How much of a cause's share takes its last step through one event."""
+
+    event: str | None  # None: what no reading explains
+    share: float
+    interval: Interval
+
+
 class RootCause(Record):
     """An option's Shapley part of the difference between two configurations."""
 
@@ -55,6 +63,9 @@ class RootCause(Record):
     paths: Paths
     at: Value  # the option's value in the configuration asked about
     versus: Value  # and in the other
+    through: tuple[Part, ...] = ()  # signed, the largest first; they add up to `share`
+    # By how much it moves the objective and each event on its paths, in their own units.
+    moves: dict[str, Estimate] = Field(default_factory=dict)
 
 
 class Interaction(Record):

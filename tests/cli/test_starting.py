@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from unicorn import InputError, check, load, run
-from unicorn.drafts.command import Wishes, draft_command
+from unicorn.drafts.command import Flags, draft_command
 from unicorn.drafts.ready import draft_ready
 from unicorn.query.loader import parse_query
 from unicorn.query.ready import ready_systems
@@ -64,13 +64,13 @@ def test_a_slip_is_named_and_nothing_is_written(tmp_path, arguments, words):
 @given(st.lists(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0,"), max_size=8), max_size=3))
 def test_values_reach_the_query_as_they_were_typed(values):
     values = list(dict.fromkeys(["first", "-O2", "a: #b", *(f"x{value}".strip() for value in values)]))
-    text = draft_command("cc {flag} 'it''s: #1'", Wishes(options=[f"flag={','.join(values)}"]))
+    text = draft_command("cc {flag} 'it''s: #1'", Flags(options=[f"flag={','.join(values)}"]))
     query = parse_query(text, Path("/query.yaml"))
     assert (query.system.command, query.space.options["flag"].values) == (("cc", "{flag}", "its: #1"), tuple(values))
 
 
 def test_ranges_may_be_logarithmic_or_stepped():
-    text = draft_command("x {a} {b} {c}", Wishes(options=["a=1..1024:log", "b=0..100:5", "c=0.5..1"]))
+    text = draft_command("x {a} {b} {c}", Flags(options=["a=1..1024:log", "b=0..100:5", "c=0.5..1"]))
     a, b, c = parse_query(text, Path("/query.yaml")).space.options.values()
     assert (a.log, a.whole, b.step, c.whole, c.low) == (True, True, 5, False, 0.5)
 

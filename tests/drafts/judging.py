@@ -1,14 +1,14 @@
 """How a draft's roles differ from a table's true ones."""
 
 from unicorn.data.tables.runs import read_runs
-from unicorn.drafts.command import Wishes
+from unicorn.drafts.command import Flags
 from unicorn.drafts.table import draft_table
 from unicorn.query.loader import parse_query
 
 
-def drafted(folder, frame, **wishes):
+def drafted(folder, frame, **flags):
     frame.to_csv(folder / "runs.csv", index=False)
-    (folder / "query.yaml").write_text(draft_table(folder / "runs.csv", "runs.csv", Wishes(**wishes)))
+    (folder / "query.yaml").write_text(draft_table(folder / "runs.csv", "runs.csv", Flags(**flags)))
     return folder / "query.yaml"
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from unicorn.data.tables.kept import to_parquet
 from unicorn.data.tables.runs import read_runs
+from unicorn.data.tables.stored import to_parquet
 from unicorn.query.loader import parse_query
 from unicorn.results import Edge, EffectAnswer, Graph, Node, Result
 from unicorn.store.store import Store

@@ -8,7 +8,7 @@ import pytest
 
 import unicorn
 from unicorn.data.tables.runs import read_runs
-from unicorn.drafts.command import Wishes
+from unicorn.drafts.command import Flags
 from unicorn.drafts.table import draft_table
 from unicorn.model.drift import LEAST_SHIFT
 from unicorn.model.trend import drift_within_repeats
@@ -26,7 +26,7 @@ def hyperfine(folder, means, seed=0):
         {"command": f"app {f}", "times": t, "parameters": {"flag": f}} for f, t in zip("abc", times, strict=True)
     ]
     (folder / "hf.json").write_text(json.dumps({"results": results}))
-    (folder / "q.yaml").write_text(draft_table(folder / "hf.json", "hf.json", Wishes()))
+    (folder / "q.yaml").write_text(draft_table(folder / "hf.json", "hf.json", Flags()))
     return folder / "q.yaml"
 
 

@@ -5,8 +5,8 @@ import random
 import pytest
 from query.writing import PATH
 
+from unicorn.io.text import decoded
 from unicorn.query.document import plain, read_document, read_text
-from unicorn.query.text import decoded
 
 CLEAN = """\
 system:

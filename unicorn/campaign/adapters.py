@@ -9,18 +9,18 @@ from dataclasses import replace
 from functools import cache
 
 from unicorn.errors import InputError, MeasurementError
+from unicorn.io.hints import nearest
+from unicorn.io.units import Quantity, scaled
 from unicorn.measure.adapter import Adapter, Outcome
 from unicorn.measure.command import CommandAdapter
 from unicorn.measure.function import FunctionAdapter
 from unicorn.measure.readers import Reader
 from unicorn.query.builtin_readings import BUILT_IN_UNITS
-from unicorn.query.hints import nearest
 from unicorn.query.masking import distinct, mask_for, masking_errors
 from unicorn.query.ready import Needs
 from unicorn.query.space import Config
 from unicorn.query.spec import Query
 from unicorn.query.systems import CommandSystem, ModelSystem, PluginSystem, PythonSystem, TableSystem
-from unicorn.query.units import Quantity, scaled
 from unicorn.query.variables import filled
 
 ENTRY_POINT_GROUP = "unicorn.adapters"

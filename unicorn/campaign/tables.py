@@ -9,13 +9,14 @@ import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
 from unicorn.campaign.reporting import publish
-from unicorn.data.tables.kept import to_parquet
 from unicorn.data.tables.runs import read_runs
+from unicorn.data.tables.stored import to_parquet
 from unicorn.errors import InputError
+from unicorn.io.files import replacing
+from unicorn.lenses.archives.readings import table as read_archives
 from unicorn.query.spec import Query
 from unicorn.questions.result import conclude_from, evidence_of
 from unicorn.results import RESULT_FILE, Result
-from unicorn.store.files import replacing
 from unicorn.store.folder import OWNER_ONLY, foreign, remove_outputs
 from unicorn.store.schema import ROWS_FILE
 from unicorn.store.store import Store
@@ -26,7 +27,8 @@ def run_table(query: Query, table: Path, folder: Path) -> Result:
         raise InputError(f"Writing to {folder} would replace the table itself. Choose another folder with --out.")
     if os.path.lexists(folder / ROWS_FILE) and not _holds_rows(folder / ROWS_FILE):
         raise foreign(folder / ROWS_FILE)
-    dataset, notes = read_runs(table, query)  # first, so that a bad table leaves the folder as it was
+    # First, so that a bad table leaves the folder as it was.
+    dataset, notes = read_runs(table, query, read_archives)
     with threadpool_limits(1), Store.open(folder, query) as store:
         # Answers from other rows must not outlive those rows, even if this run is cut short.
         remove_outputs(folder)

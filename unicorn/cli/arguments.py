@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from unicorn.errors import InputError
-from unicorn.query.hints import quoted
-from unicorn.query.quantities import read_amount
+from unicorn.io.hints import quoted
+from unicorn.io.quantities import read_amount
 
 QueryFile = Annotated[Path, typer.Argument(metavar="QUERY", help="The query's YAML file.")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that 'unicorn run' wrote.")]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -12,17 +12,19 @@ from unicorn.comparison.findings import Change, Comparison, Incidents, Shift, Ve
 from unicorn.comparison.incidents import Tally, judge_failures
 from unicorn.comparison.judging import Gate, judge
 from unicorn.comparison.pairing import Pairing, pair_up
-from unicorn.comparison.pooling import Columns, changed_mechanisms, estimate, pool, shared_events
+from unicorn.comparison.pooling import changed_mechanisms, estimate, pool, shared_events
 from unicorn.comparison.sides import Side, read_sides
-from unicorn.query.hints import quoted
+from unicorn.io.hints import quoted
 
 COVERAGE = 0.5  # of a sample's good runs must be of shared configurations, or else a model compares the sides
 APART = "The two were measured apart, so a change in the machine between them would look like this too."
 MODELLED = "The two share few configurations, so a model of all their runs compares them."
 
 
-def compare_runs(paths: Sequence[Path], columns: Columns, tolerance: float) -> Comparison:
-    first, second, objectives = read_sides(paths, columns.options, columns.objectives or {})
+def compare_runs(
+    paths: Sequence[Path], options: Sequence[str], objectives: Mapping[str, str], tolerance: float
+) -> Comparison:
+    first, second, objectives = read_sides(paths, options, objectives)
     sides, pairing = (first, second), pair_up(first, second)
     failures = judge_failures(
         [(pair.settings, Tally.of(first.failed[pair.first], second.failed[pair.second])) for pair in pairing.pairs],

@@ -14,9 +14,9 @@ import numpy as np
 from unicorn.comparison.sides import Settings, Side
 from unicorn.data.arrays import Indices
 from unicorn.data.tables.spellings import truth_of, usual_spellings
-from unicorn.query.quantities import read_quantity
+from unicorn.io.quantities import read_quantity
+from unicorn.io.units import dimension_of, scaled, units_like
 from unicorn.query.space import Choice
-from unicorn.query.units import dimension_of, scaled, units_like
 
 COMMANDS = ("command", "cmd")  # options whose values are command lines
 LEAST_SAMPLED = 8  # configurations a side, for a table to count as a sample

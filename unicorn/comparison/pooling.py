@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -30,14 +30,6 @@ MOST_BENCHMARKS = 64  # a longer list has no mechanisms in common, and would tak
 SURE = 0.95
 DRAWS = 128
 REFERENCE_RUNS = 64
-
-
-@dataclass(frozen=True)
-class Columns:
-    """What the user named. The rest is taken from a campaign, or from a tool's own format."""
-
-    options: Sequence[str] = ()
-    objectives: Mapping[str, str] | None = None
 
 
 def shared_events(sides: Sequence[Side], objectives: Mapping[str, str]) -> list[str]:

@@ -22,11 +22,11 @@ from unicorn.data.tables.readings import gather_readings
 from unicorn.data.tables.sieve import Sieve
 from unicorn.data.tables.table import Numbers, Spread, Table
 from unicorn.errors import InputError
-from unicorn.query.hints import quoted, suggestion
+from unicorn.io.hints import quoted, suggestion
+from unicorn.io.units import Quantity, scaled
 from unicorn.query.loader import parse_query
 from unicorn.query.space import Option
 from unicorn.query.spec import Query
-from unicorn.query.units import Quantity, scaled
 from unicorn.store.store import Store
 
 SIDE = "(side)"  # an option that is 0 for A, and 1 for B

@@ -17,6 +17,6 @@ def load_dataset(store: Store, trials: Sequence[Trial] | None = None) -> Dataset
     query = store.query()
     if not isinstance(query.system, TableSystem):
         return Dataset.empty(query).extended(levelled(query, store.current_trials() if trials is None else trials))
-    from unicorn.data.tables.kept import from_parquet  # a campaign has no need of Arrow
+    from unicorn.data.tables.stored import from_parquet  # a campaign has no need of Arrow
 
     return from_parquet(store.folder / ROWS_FILE, query)

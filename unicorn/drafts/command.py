@@ -9,9 +9,9 @@ from pathlib import Path
 
 from unicorn.drafts import writing
 from unicorn.errors import InputError
-from unicorn.query.hints import quoted, suggestion
+from unicorn.io.hints import quoted, suggestion
+from unicorn.io.quantities import NUMBER
 from unicorn.query.placeholders import placeholders_in
-from unicorn.query.quantities import NUMBER
 from unicorn.query.questions import Direction
 from unicorn.query.shell_syntax import refuse_shell_syntax
 
@@ -19,7 +19,7 @@ _RANGE = re.compile(rf"({NUMBER})\.\.({NUMBER})(?::(?:(log)|({NUMBER})))?")
 
 
 @dataclass(frozen=True)
-class Wishes:
+class Flags:
     """The flags of `unicorn init` and `unicorn tune`, as typed."""
 
     options: Sequence[str] = ()  # NAME=1..19, NAME=1..1024:log, NAME=0..100:5 or NAME=a,b,c
@@ -36,22 +36,22 @@ class Wishes:
         return {name: "maximize" if name in self.maximize else "minimize" for name in (*self.minimize, *self.maximize)}
 
 
-def draft_command(command: str, wishes: Wishes, cwd: str = "") -> str:
+def draft_command(command: str, flags: Flags, cwd: str = "") -> str:
     """A placeholder that no flag describes gets an empty list, for the user to fill."""
-    options, start = _pairs("--option", wishes.options), _pairs("--start", wishes.start)
+    options, start = _pairs("--option", flags.options), _pairs("--start", flags.start)
     for name in start.keys() - options.keys():
         raise InputError(f"--start sets {quoted(name)}, which no --option names.{suggestion(name, options)}")
     for name in options:
         if f"{{{name}}}" not in command:
             raise InputError(f"The command has no {{{name}}}, so the option {quoted(name)} would change nothing.")
-    blanks = undescribed(command, wishes)
+    blanks = undescribed(command, flags)
     try:
         refuse_shell_syntax(command, [*options, *blanks], Path())
     except InputError as error:
         raise InputError(f"COMMAND: {error}") from None
     if not options and not blanks:
         raise InputError("The command has no option. Mark each with braces, as in 'zstd -{level} -c big'.")
-    objectives, metrics = wishes.objectives or {"wall_time": "minimize"}, _pairs("--metric", wishes.metrics)
+    objectives, metrics = flags.objectives or {"wall_time": "minimize"}, _pairs("--metric", flags.metrics)
     aims = " and ".join(f"{direction} {writing.named(name)}" for name, direction in objectives.items())
     first = writing.named(next(iter(objectives)))
     lines = [
@@ -59,8 +59,8 @@ def draft_command(command: str, wishes: Wishes, cwd: str = "") -> str:
         "  # No shell runs this. {trial_dir} is a fresh folder for each run.",
         f"  command: {writing.string(command)}",
         *([f"  cwd: {writing.string(cwd)}"] if cwd else []),
-        f"  timeout: {writing.scalar(wishes.timeout)}" if wishes.timeout else "  # timeout: 30s",
-        f"  warmup: {wishes.warmup}" if wishes.warmup else "  # warmup: 1  # discarded runs before each trial",
+        f"  timeout: {writing.scalar(flags.timeout)}" if flags.timeout else "  # timeout: 30s",
+        f"  warmup: {flags.warmup}" if flags.warmup else "  # warmup: 1  # discarded runs before each trial",
         "  # check: cmp expected {trial_dir}/out  # fails a setting that is fast because it is wrong",
         *(["  metrics:"] if metrics else []),
         *(f"    {writing.scalar(name)}: {writing.string(pattern)}" for name, pattern in metrics.items()),
@@ -78,7 +78,7 @@ def draft_command(command: str, wishes: Wishes, cwd: str = "") -> str:
         "budget: {trials: 40}",
         "",
         "ask:",
-        *map(writing.question, wishes.ask or [f"{aims} from current"]),
+        *map(writing.question, flags.ask or [f"{aims} from current"]),
         f"  # - why {first} at current",
         f"  # - fix current so that {first} improves by 30%",
         f"  # - rank causes of {first}",
@@ -86,8 +86,8 @@ def draft_command(command: str, wishes: Wishes, cwd: str = "") -> str:
     return "\n".join(lines) + "\n"
 
 
-def undescribed(command: str, wishes: Wishes) -> list[str]:
-    return [name for name in placeholders_in(command) if name not in _pairs("--option", wishes.options)]
+def undescribed(command: str, flags: Flags) -> list[str]:
+    return [name for name in placeholders_in(command) if name not in _pairs("--option", flags.options)]
 
 
 def _pairs(flag: str, settings: Sequence[str]) -> dict[str, str]:

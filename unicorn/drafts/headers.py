@@ -7,8 +7,8 @@ from functools import cached_property
 
 from unicorn.data.tables.spellings import split_unit
 from unicorn.errors import InputError
+from unicorn.io.units import check_unit, dimension_of
 from unicorn.query.questions import Direction
-from unicorn.query.units import check_unit, dimension_of
 
 # Each of these is matched against a whole name, as lower-case words with one space between them.
 _RUN = re.compile(

@@ -15,7 +15,7 @@ from unicorn.data.tables.sieve import Sieve
 from unicorn.data.tables.table import Roles, Table
 from unicorn.drafts import writing
 from unicorn.drafts.columns import Column, Kind, has_trend, read_columns, run_in_blocks
-from unicorn.drafts.command import Wishes
+from unicorn.drafts.command import Flags
 from unicorn.drafts.guess import Guess, guess_roles
 from unicorn.errors import InputError
 from unicorn.query.questions import Direction
@@ -25,17 +25,17 @@ MOST_SHOWN = 8  # names in a comment
 MOST_MISSING = 0.5  # the share of runs that an option may cost, since a row without it is left out
 
 
-def draft_table(path: Path, written_path: str, wishes: Wishes) -> str:
-    table = read_table(path, [*wishes.options, *wishes.objectives])
+def draft_table(path: Path, written_path: str, flags: Flags) -> str:
+    table = read_table(path, [*flags.options, *flags.objectives])
     roles = table.roles
-    aims = wishes.objectives or (roles.objectives if roles else {})
-    typed = {table.require(name): name for name in (*aims, *wishes.options)}
+    aims = flags.objectives or (roles.objectives if roles else {})
+    typed = {table.require(name): name for name in (*aims, *flags.options)}
     sieve = Sieve.of(table, typed)
     columns = read_columns(sieve, typed)
-    options = [columns[table.require(name)] for name in wishes.options]
+    options = [columns[table.require(name)] for name in flags.options]
     objectives = {columns[table.require(name)]: direction for name, direction in aims.items()}
     if roles:
-        if not wishes.objectives:
+        if not flags.objectives:
             objectives |= {c: c.header.direction for c in objectives if c.name in roles.guessed and c.header.direction}
         guess = Guess(options or _varied(table, roles, columns, objectives), objectives)
     else:
@@ -63,12 +63,12 @@ def draft_table(path: Path, written_path: str, wishes: Wishes) -> str:
         else "  randomized: false  # true if the options were assigned at random, and not by load or by people",
         "",
         *_options(guess, conditions),
-        *_objectives(guess, () if wishes.objectives else _unsure_directions(guess, roles)),
+        *_objectives(guess, () if flags.objectives else _unsure_directions(guess, roles)),
         *([] if roles else [*_context(table, guess), _events(events), *_unused(guess)]),
         *([f"units: {writing.mapping(units)}"] if units else []),
         "",
         "ask:",
-        *map(writing.question, wishes.ask or [f"rank causes of {writing.named(c.name)}" for c in guess.objectives]),
+        *map(writing.question, flags.ask or [f"rank causes of {writing.named(c.name)}" for c in guess.objectives]),
     ]
     return "\n".join(lines) + "\n"
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 import yaml
 
 from unicorn.errors import InputError
-from unicorn.query.hints import quoted
+from unicorn.io.hints import quoted
 from unicorn.query.space import Choice, Option, Value
 
 _BARE = re.compile(r"-?[\w./][\w./+-]*")

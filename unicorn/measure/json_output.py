@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from unicorn.query.quantities import read_quantity
-from unicorn.query.units import Quantity, dimension_of
+from unicorn.io.quantities import read_quantity
+from unicorn.io.units import Quantity, dimension_of
 
 MAX_OBJECT_CHARACTERS = 1 << 20
 MOST_READINGS = 10_000

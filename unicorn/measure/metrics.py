@@ -8,8 +8,8 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from unicorn.query.quantities import NOT_FINITE, number_pattern, quantity_at, read_quantity
-from unicorn.query.units import Quantity, dimension_of, is_unit, scaled, units_like
+from unicorn.io.quantities import NOT_FINITE, number_pattern, quantity_at, read_quantity
+from unicorn.io.units import Quantity, dimension_of, is_unit, scaled, units_like
 
 MAX_MATCH_CHARACTERS = 1 << 15
 LOOSE_MATCHES = 8  # the last so many are kept

@@ -10,13 +10,13 @@ from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from unicorn.errors import InputError
+from unicorn.io.units import Quantity
 from unicorn.measure.adapter import Outcome
 from unicorn.measure.json_output import JsonSearch
 from unicorn.measure.metrics import Match, Metric, MetricSearch
 from unicorn.measure.processes.launch import Exit
 from unicorn.measure.processes.streams import Tail, plain_text
 from unicorn.query.builtin_readings import BUILT_IN_UNITS
-from unicorn.query.units import Quantity
 
 BATCH_BYTES = 4 << 20
 MOST_SPOOLED_BYTES = 2 << 30

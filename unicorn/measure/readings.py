@@ -6,12 +6,12 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from unicorn.io.units import Quantity, dimension_of, prefix_factor, scaled
 from unicorn.measure.adapter import Outcome
 from unicorn.query.builtin_readings import BUILT_IN_UNITS
 from unicorn.query.sentinels import no_measurement
 from unicorn.query.spec import Query
 from unicorn.query.systems import CommandSystem
-from unicorn.query.units import Quantity, dimension_of, prefix_factor, scaled
 
 
 def common_units(declared: Mapping[str, str], outcomes: Iterable[Outcome]) -> dict[str, str]:

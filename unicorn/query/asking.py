@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from unicorn.errors import InputError
+from unicorn.io.hints import quoted, suggestion
+from unicorn.io.quantities import read_amount, read_quantity
+from unicorn.io.units import convert, same_unit
 from unicorn.query.configurations import Configurations
-from unicorn.query.hints import quoted, suggestion
 from unicorn.query.options import find_value, value_of
-from unicorn.query.quantities import read_amount, read_quantity
 from unicorn.query.questions import KINDS, Comparison, Direction, Improvement, Question
 from unicorn.query.readings import Readings
 from unicorn.query.scalars import Scalar
 from unicorn.query.space import Choice, Config, Space, Value
 from unicorn.query.syntax import OPERATORS, Node, branches, name_of, parse, scalar_of, tokens
-from unicorn.query.units import convert, same_unit
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from unicorn.errors import InputError
+from unicorn.io.hints import quoted, suggestion
 from unicorn.query.conditions import parse_condition
 from unicorn.query.document import Place
 from unicorn.query.expressions import Rule
 from unicorn.query.feasibility import find_conflict
-from unicorn.query.hints import quoted, suggestion
 from unicorn.query.options import build_option, has_domain, is_inferred, value_of, with_default
 from unicorn.query.placeholders import mentions
 from unicorn.query.scalars import Scalar

@@ -12,11 +12,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter,
 from pydantic_core import PydanticCustomError
 
 from unicorn.errors import InputError
+from unicorn.io.hints import quoted, unknown
+from unicorn.io.quantities import read_duration_s, read_quantity
+from unicorn.io.units import scaled
 from unicorn.query.document import Place, Tree
-from unicorn.query.hints import quoted, unknown
-from unicorn.query.quantities import read_duration_s, read_quantity
 from unicorn.query.scalars import FLAGS, Scalar
-from unicorn.query.units import scaled
 
 
 def problem(message: str, *keys: str | int) -> PydanticCustomError:

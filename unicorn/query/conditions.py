@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from unicorn.errors import InputError
+from unicorn.io.hints import nearest, quoted, unknown
+from unicorn.io.quantities import read_quantity
+from unicorn.io.units import convert
 from unicorn.query.expressions import AllOf, AnyOf, Arithmetic, Compare, Constant, Not, Rule, Term, Test, Variable
-from unicorn.query.hints import nearest, quoted, unknown
 from unicorn.query.options import find_value, is_inferred, not_a_value
-from unicorn.query.quantities import read_quantity
 from unicorn.query.space import Choice, Option
 from unicorn.query.syntax import OPERATORS, Node, branches, name_of, parse, scalar_of, tokens
-from unicorn.query.units import convert
 
 
 def parse_condition(text: str, options: Mapping[str, Option], units: Mapping[str, str]) -> Rule:

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from unicorn.errors import InputError
+from unicorn.io.hints import quoted, suggestion, unknown
 from unicorn.query.assembly import fixed_options
 from unicorn.query.document import Place
-from unicorn.query.hints import quoted, suggestion, unknown
 from unicorn.query.options import is_inferred, value_of
 from unicorn.query.scalars import Scalar
 from unicorn.query.schema import Source

@@ -15,9 +15,9 @@ from typing import Any, NamedTuple, TypeAlias
 import yaml
 
 from unicorn.errors import InputError
-from unicorn.query.hints import quoted
+from unicorn.io.hints import quoted
+from unicorn.io.text import decoded
 from unicorn.query.scalars import Scalar
-from unicorn.query.text import decoded
 
 Tree: TypeAlias = "Scalar | list[Tree] | dict[str, Tree]"
 Document: TypeAlias = "tuple[Tree, Place]"

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from unicorn.io.hints import quoted, suggestion
 from unicorn.query.document import Place
 from unicorn.query.expressions import AnyOf, Compare, Constant, Rule, Test, Variable
 from unicorn.query.feasibility import find_conflict
-from unicorn.query.hints import quoted, suggestion
 from unicorn.query.options import is_inferred
 from unicorn.query.questions import Question
 from unicorn.query.scalars import Scalar, canonical

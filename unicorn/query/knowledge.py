@@ -5,8 +5,8 @@ from __future__ import annotations
 from graphlib import CycleError, TopologicalSorter
 
 from unicorn.errors import InputError
+from unicorn.io.hints import quoted
 from unicorn.query.document import Place
-from unicorn.query.hints import quoted
 from unicorn.query.readings import Readings
 from unicorn.query.schema import Source
 from unicorn.query.spec import Knowledge, Pair

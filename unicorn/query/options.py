@@ -7,8 +7,8 @@ from dataclasses import replace
 from fractions import Fraction
 
 from unicorn.errors import InputError
+from unicorn.io.hints import quoted, suggestion
 from unicorn.query.document import Place
-from unicorn.query.hints import quoted, suggestion
 from unicorn.query.scalars import Scalar
 from unicorn.query.schema import OptionBlock
 from unicorn.query.space import Choice, Option, Range, Value

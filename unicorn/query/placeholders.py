@@ -8,8 +8,8 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Iterator
 
+from unicorn.io.hints import nearest, quoted, slip_of, unknown
 from unicorn.query.document import Place
-from unicorn.query.hints import nearest, quoted, slip_of, unknown
 from unicorn.query.systems import CommandSystem, Keys, Service
 
 LITERAL = "\ud800"  # on both sides of text in which nothing is filled. No query, file or variable can hold it.

@@ -6,6 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from unicorn.errors import InputError
+from unicorn.io.hints import quoted, slip_of, suggestion, unknown
+from unicorn.io.units import check_unit, same_unit
 from unicorn.query.builtin_readings import (
     BUILT_IN_UNITS,
     FUNCTION_READINGS,
@@ -17,12 +19,10 @@ from unicorn.query.builtin_readings import (
     SURROUNDINGS_UNITS,
 )
 from unicorn.query.document import Place
-from unicorn.query.hints import quoted, slip_of, suggestion, unknown
 from unicorn.query.questions import Direction, Question
 from unicorn.query.schema import Source
 from unicorn.query.sweeps import COEFFICIENTS
 from unicorn.query.systems import CommandSystem, ModelSystem, PythonSystem, Service, System
-from unicorn.query.units import check_unit, same_unit
 
 # Readings in seconds, to the key of a system that adds them.
 _TIMES = {"load_cpu_time": "service", "request_time": "traces", "lock.wait": "locks", "lock.hold": "locks"}

@@ -15,9 +15,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from unicorn.errors import InputError
+from unicorn.io.hints import quoted, suggestion
 from unicorn.query.blocks import Names, Record, key, validate
 from unicorn.query.document import plain, read_document, read_text
-from unicorn.query.hints import quoted, suggestion
 from unicorn.query.schema import Source
 from unicorn.query.systems import CommandSystem, PluginSystem, System, UseBlock, read_system
 

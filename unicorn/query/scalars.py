@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from unicorn.query.quantities import read_number
+from unicorn.io.quantities import read_number
 from unicorn.query.space import Value
 
 _BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}

@@ -9,11 +9,11 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BeforeValidator, Field, PlainValidator
 
+from unicorn.io.hints import quoted, suggestion
+from unicorn.io.quantities import read_quantity
 from unicorn.query import blocks
 from unicorn.query.blocks import Block, Count, Flag, Keyed, Name, Names, Seconds, Text, Written, read_by
 from unicorn.query.document import Place, Tree, read_document
-from unicorn.query.hints import quoted, suggestion
-from unicorn.query.quantities import read_quantity
 from unicorn.query.questions import Direction
 from unicorn.query.scalars import Scalar
 from unicorn.query.spec import Budget

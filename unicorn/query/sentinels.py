@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from unicorn.query.units import dimension_of
+from unicorn.io.units import dimension_of
 
 CODES = (-1, -99, -999, -9999)
 SMALL_SCORE = 10  # -1, 0, 1, 2 is a scale, and -1 among 0 and 500 is not

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from unicorn.errors import InputError
-from unicorn.query.hints import quoted
+from unicorn.io.hints import quoted
 from unicorn.query.placeholders import OWN_PLACEHOLDERS
 from unicorn.query.scalars import Scalar
 from unicorn.query.schema import Source

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from unicorn.query.hints import quoted, unknown
+from unicorn.io.hints import quoted, unknown
 from unicorn.query.schema import Source
 from unicorn.query.space import Choice, Space
 from unicorn.query.spec import Sweep

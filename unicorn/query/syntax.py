@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 from lark import Lark, Token, Tree, UnexpectedInput
 
 from unicorn.errors import InputError
-from unicorn.query.hints import nearest, quoted
+from unicorn.io.hints import nearest, quoted
 from unicorn.query.questions import KINDS
 from unicorn.query.scalars import Scalar
 

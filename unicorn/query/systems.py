@@ -17,10 +17,10 @@ from pydantic import AfterValidator, Field, GetPydanticSchema, PlainValidator, V
 from pydantic.json_schema import SkipJsonSchema
 
 from unicorn.errors import InputError
+from unicorn.io.hints import nearest, quoted, unknown
 from unicorn.query import blocks
 from unicorn.query.blocks import Block, Command, Count, Flag, Keyed, Name, Record, Seconds, Text, key, read_by
 from unicorn.query.document import Place, Tree, plain, read_text
-from unicorn.query.hints import nearest, quoted, unknown
 
 ENTRY_POINT_GROUP = "unicorn.adapters"
 

@@ -10,8 +10,8 @@ from pathlib import PurePosixPath
 from typing import TypeVar
 
 from unicorn.errors import InputError
+from unicorn.io.hints import slip_of
 from unicorn.query.credentials import Secrecy, secrecy_of
-from unicorn.query.hints import slip_of
 from unicorn.query.placeholders import LITERAL, OWN_PLACEHOLDERS
 from unicorn.query.spec import Query
 from unicorn.query.systems import Arguments, CommandSystem, Service, Setting

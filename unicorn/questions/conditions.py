@@ -7,8 +7,8 @@ import re
 
 import numpy as np
 
+from unicorn.io.quantities import read_number
 from unicorn.model.failures.rules import Clause, Factor, Rule
-from unicorn.query.quantities import read_number
 from unicorn.query.scalars import Scalar
 from unicorn.query.space import Choice
 

@@ -11,9 +11,9 @@ from unicorn.data.dataset import Dataset
 from unicorn.data.sources import Source
 from unicorn.errors import InputError
 from unicorn.graph.rules import tier_of
+from unicorn.io.hints import suggestion
 from unicorn.model.recorded_stalls import as_recorded, with_stalls_spread
 from unicorn.query.guarantees import space_for
-from unicorn.query.hints import suggestion
 from unicorn.query.questions import Question
 from unicorn.query.systems import ModelSystem
 from unicorn.questions.disturbances import disturbances

@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from unicorn.errors import InputError, MeasurementError
+from unicorn.io.files import Kind, check_target, replacing
 from unicorn.results import REPORT_FILE, RESULT_FILE
 from unicorn.store import schema
-from unicorn.store.files import Kind, check_target, replacing
 
 LOCK_FILE = "campaign.lock"
 OWNER_ONLY = 0o600

@@ -7,7 +7,7 @@ pytest-benchmark 5.3, Go 1.19, k6 1.2 and Optuna. JMH's are made up, after its J
 import json
 from pathlib import Path
 
-from unicorn.drafts.command import Wishes
+from unicorn.drafts.command import Flags
 from unicorn.drafts.table import draft_table
 from unicorn.query.loader import parse_query
 
@@ -24,4 +24,4 @@ def saved(path, content):
 
 
 def drafted(path):
-    return parse_query(draft_table(path, str(path), Wishes()), path.with_name("query.yaml"))
+    return parse_query(draft_table(path, str(path), Flags()), path.with_name("query.yaml"))

@@ -9,7 +9,7 @@ import pytest
 
 import unicorn
 from unicorn.data.tables.reading import read_table
-from unicorn.drafts.command import Wishes
+from unicorn.drafts.command import Flags
 from unicorn.drafts.table import draft_table
 
 
@@ -24,7 +24,7 @@ def hyperfine(folder, *arguments):
 
 def answers(path):
     query = path.with_name("query.yaml")
-    query.write_text(draft_table(path, path.name, Wishes()))
+    query.write_text(draft_table(path, path.name, Flags()))
     return unicorn.run(query, path.with_name("out")).answers
 
 

@@ -10,7 +10,7 @@ import pytest
 from comparison.writing import outcome
 
 import unicorn
-from unicorn.drafts.command import Wishes
+from unicorn.drafts.command import Flags
 from unicorn.drafts.table import draft_table
 
 PYTEST_SOURCE = """
@@ -40,7 +40,7 @@ REAL_RUNS = {
 
 def causes(path):
     query = path.with_name("query.yaml")
-    query.write_text(draft_table(path, path.name, Wishes()))
+    query.write_text(draft_table(path, path.name, Flags()))
     return [cause.option for cause in unicorn.run(query, path.with_name("out")).answers[0].causes]
 
 

@@ -16,11 +16,11 @@ import pytest
 import unicorn
 from unicorn.data.tables.numbers import read_quantities
 from unicorn.data.tables.runs import read_runs
-from unicorn.drafts.command import Wishes
+from unicorn.drafts.command import Flags
 from unicorn.drafts.table import draft_table
 from unicorn.errors import InputError
+from unicorn.io.quantities import read_quantity
 from unicorn.query.loader import parse_query
-from unicorn.query.quantities import read_quantity
 
 HEADER = ["day", "host", "cache", "threads", "misses", "latency"]
 ROWS = [
@@ -192,7 +192,7 @@ def test_a_saved_table_gives_the_clean_runs(read, tmp_path, name):
     assert dataset.query.units.get("latency") == (
         "ms" if "unit" in name or name in ("report.xlsx", "typed.xlsx") else None
     )
-    draft = parse_query(draft_table(tmp_path / name, name, Wishes()), tmp_path / "draft.yaml")
+    draft = parse_query(draft_table(tmp_path / name, name, Flags()), tmp_path / "draft.yaml")
     assert (list(draft.space.options), draft.context) == (["cache", "threads"], ("day", "host"))
     assert read_runs(tmp_path / name, draft)[0].readings[next(iter(draft.objectives))].tolist() == latencies
 

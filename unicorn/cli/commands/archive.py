@@ -9,12 +9,12 @@ from rich.tree import Tree
 from unicorn import api
 from unicorn.cli import arguments, streams
 from unicorn.cli.status import Status
+from unicorn.io.files import save_text
 from unicorn.lenses.archives.explaining import Step, whole_tree
 from unicorn.lenses.archives.explaining import explain as explain_value
 from unicorn.lenses.archives.highlights import Highlights
 from unicorn.report.jobs import check_conclusion, diff_conclusion, job_conclusion, verification_conclusion
 from unicorn.report.text import conclusion_summary, plain
-from unicorn.store.files import save_text
 
 QUOTED_BYTES = 300
 

@@ -8,14 +8,14 @@ from typing import Annotated
 import typer
 
 from unicorn.cli import arguments, streams
-from unicorn.drafts.command import Wishes, draft_command, undescribed
+from unicorn.drafts.command import Flags, draft_command, undescribed
 from unicorn.drafts.ready import draft_ready
 from unicorn.errors import InputError
-from unicorn.query.hints import quoted, suggestion
+from unicorn.io.files import save_text
+from unicorn.io.hints import quoted, suggestion
 from unicorn.query.loader import parse_query
 from unicorn.query.masking import Mask, secrets_among
 from unicorn.query.ready import ready_systems
-from unicorn.store.files import save_text
 
 
 def init(
@@ -33,8 +33,8 @@ def init(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The file to create.")] = Path("query.yaml"),
 ) -> None:
     """Write a commented query to start from."""
-    wishes = Wishes(option or (), start or (), minimize or (), maximize or (), metric or ())
-    text, blanks = _draft(source, wishes, out.resolve().parent)
+    flags = Flags(option or (), start or (), minimize or (), maximize or (), metric or ())
+    text, blanks = _draft(source, flags, out.resolve().parent)
     if not blanks:
         parse_query(text, out)
     has_secret = Mask(secrets_among(os.environ))(text) != text
@@ -46,22 +46,22 @@ def init(
         streams.say("It holds a credential, so only you can read it. Write ${NAME} to take that from the environment.")
 
 
-def _draft(source: str, wishes: Wishes, folder: Path) -> tuple[str, list[str]]:
+def _draft(source: str, flags: Flags, folder: Path) -> tuple[str, list[str]]:
     """The query, and the options whose values it leaves blank."""
     if os.path.isfile(source):  # noqa: PTH113  # unlike Path.is_file, it takes a command too long to be a name
         from unicorn.drafts.table import draft_table
 
-        if wishes.start or wishes.metrics:
+        if flags.start or flags.metrics:
             raise InputError("--start and --metric are for a command, and this is a table.")
-        return draft_table(Path(source), os.path.relpath(Path(source).resolve(), folder), wishes), []
+        return draft_table(Path(source), os.path.relpath(Path(source).resolve(), folder), flags), []
     if "{" in source or " " in source:
         cwd = os.path.relpath(Path.cwd(), folder)
-        return draft_command(source, wishes, "" if cwd == "." else cwd), undescribed(source, wishes)
+        return draft_command(source, flags, "" if cwd == "." else cwd), undescribed(source, flags)
     if source not in (known := ready_systems()):
         raise InputError(
             f"{quoted(source)} is no file, no ready system, and no command with {{placeholders}}."
             f"{suggestion(source, known)}"
         )
-    if wishes != Wishes():
+    if flags != Flags():
         raise InputError("A ready system brings its own options and objectives. Narrow them in the file.")
     return draft_ready(source), []

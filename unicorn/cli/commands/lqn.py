@@ -8,12 +8,12 @@ import typer
 from unicorn import api
 from unicorn.cli import streams
 from unicorn.cli.arguments import Json, amount, assignments
+from unicorn.io.files import save_text
+from unicorn.io.quantities import read_duration_s, read_quantity
 from unicorn.lenses.queueing.model_file import load_model
 from unicorn.lenses.queueing.settings import changed, workload_of
-from unicorn.query.quantities import read_duration_s, read_quantity
 from unicorn.report.capacity import capacity_conclusion, model_conclusion, traces_conclusion
 from unicorn.report.text import conclusion_summary
-from unicorn.store.files import save_text
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Build a queueing model from traces, and solve it.")
 

@@ -12,6 +12,7 @@ from unicorn.cli import streams
 from unicorn.cli.arguments import Folder
 from unicorn.cli.status import Status
 from unicorn.errors import InputError
+from unicorn.io.files import check_target
 from unicorn.query.loader import load_query
 from unicorn.query.masking import MASK
 from unicorn.query.spec import Query
@@ -20,7 +21,6 @@ from unicorn.report.graph_files import WRITERS
 from unicorn.report.remedy import native_lines, remedy_in
 from unicorn.report.text import answer_summary
 from unicorn.results import REPORT_FILE
-from unicorn.store.files import check_target
 from unicorn.store.folder import output_path
 from unicorn.store.store import Store
 

@@ -9,8 +9,8 @@ import typer
 from unicorn import api
 from unicorn.cli import streams
 from unicorn.cli.arguments import amount
+from unicorn.io.files import save_text
 from unicorn.report.text import answer_summary
-from unicorn.store.files import save_text
 
 
 class Noise(StrEnum):

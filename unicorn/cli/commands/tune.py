@@ -10,11 +10,11 @@ import typer
 from unicorn import api
 from unicorn.cli import arguments
 from unicorn.cli.measuring import measure_and_answer, unused_folder
-from unicorn.drafts.command import Wishes, draft_command, undescribed
+from unicorn.drafts.command import Flags, draft_command, undescribed
 from unicorn.errors import InputError
+from unicorn.io.files import check_target, save_text
 from unicorn.query.loader import parse_query
 from unicorn.results import REPORT_FILE, RESULT_FILE
-from unicorn.store.files import check_target, save_text
 
 QUERY_FILE = "tune.yaml"
 HEADER = "# Written by `unicorn tune`.\n"
@@ -42,11 +42,11 @@ def tune(
     quiet: arguments.Quiet = False,
 ) -> None:
     """Find a command's best settings, and why, with no query file."""
-    wishes = Wishes(option or (), start or (), minimize or (), maximize or (), metric or (), ask or (), timeout, warmup)
-    for name in undescribed(command, wishes):
+    flags = Flags(option or (), start or (), minimize or (), maximize or (), metric or (), ask or (), timeout, warmup)
+    for name in undescribed(command, flags):
         raise InputError(f"Give {{{name}}} its values, as in --option {name}=1,2,4 or --option {name}=1..19.")
     folder = out or unused_folder(api.default_folder(QUERY_FILE))
-    text = HEADER + draft_command(command, wishes, os.path.relpath(Path.cwd(), folder.resolve()))
+    text = HEADER + draft_command(command, flags, os.path.relpath(Path.cwd(), folder.resolve()))
     try:
         parse_query(text, folder / QUERY_FILE)
     except InputError as error:  # its file and line would mean nothing yet

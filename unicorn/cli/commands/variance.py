@@ -11,6 +11,7 @@ import typer
 from unicorn.cli import arguments, streams
 from unicorn.cli.status import Status
 from unicorn.errors import InputError
+from unicorn.io.files import check_target, make_folder, save_text
 from unicorn.lenses.variance.findings import Episode, Locks, Variance
 from unicorn.query.masking import Mask, secrets_among, secrets_in
 from unicorn.report.blocks import Conclusion
@@ -23,7 +24,6 @@ from unicorn.report.variance import (
     variance_conclusion,
 )
 from unicorn.results import REPORT_FILE, RESULT_FILE
-from unicorn.store.files import check_target, make_folder, save_text
 from unicorn.store.schema import FILE_NAME as STORE_FILE
 
 # What follows the command's name is its own.

@@ -16,8 +16,8 @@ from unicorn.data.tables import limits
 from unicorn.data.tables.records import Records, too_deep
 from unicorn.data.tables.table import Table
 from unicorn.errors import InputError
+from unicorn.io.text import encoding_of
 from unicorn.io.unpacking import open_unpacked
-from unicorn.query.text import encoding_of
 
 _JSON_START = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"')
 _LINES_SUFFIXES = (".jsonl", ".ndjson")

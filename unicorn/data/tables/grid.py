@@ -19,7 +19,7 @@ from unicorn.data.tables.numbers import decimal_marks
 from unicorn.data.tables.spellings import folded, matches, split_unit, stated_units, tidied
 from unicorn.data.tables.table import Table
 from unicorn.errors import InputError
-from unicorn.query.units import dimension_of
+from unicorn.io.units import dimension_of
 
 SAMPLED_RECORDS = 100  # among which a header is looked for
 _SAMPLED_ROWS = 1000  # which show the decimal mark

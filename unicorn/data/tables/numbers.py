@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from unicorn.data.arrays import Floats, Indices
 from unicorn.data.tables.spellings import matches
-from unicorn.query.quantities import NUMBER, Mark, grouping_pattern, number_pattern, read_quantity
-from unicorn.query.units import Quantity, dimension_of, scaled, units_like
+from unicorn.io.quantities import NUMBER, Mark, grouping_pattern, number_pattern, read_quantity
+from unicorn.io.units import Quantity, dimension_of, scaled, units_like
 
 OTHER_MARK: dict[Mark, Mark] = {".": ",", ",": "."}
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}

@@ -14,10 +14,10 @@ from unicorn.data.axes import ChoiceAxis
 from unicorn.data.tables.spellings import about_spellings, mixes_truths, plain, truth_of, usual_spellings
 from unicorn.data.tables.table import Table, Words
 from unicorn.errors import InputError
-from unicorn.query.hints import quoted
-from unicorn.query.quantities import read_quantity
+from unicorn.io.hints import quoted
+from unicorn.io.quantities import read_quantity
+from unicorn.io.units import dimension_of, scaled
 from unicorn.query.space import Choice, Option, Range, Value
-from unicorn.query.units import dimension_of, scaled
 
 FEW_NUMBERS = 12  # always a list
 MOST_LISTED_NUMBERS = 64  # a list too, if the rows repeat them

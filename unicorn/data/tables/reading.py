@@ -6,8 +6,7 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import TypeAlias, cast
+from typing import TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -31,8 +30,8 @@ from unicorn.data.tables.formats import (
 from unicorn.data.tables.spellings import folded, matches
 from unicorn.data.tables.table import Table
 from unicorn.errors import InputError
+from unicorn.io.units import dimension_of
 from unicorn.io.unpacking import check_size
-from unicorn.query.units import dimension_of
 
 FolderReader: TypeAlias = Callable[[Path, Collection[str]], Table]  # is given the expected names
 
@@ -69,8 +68,6 @@ def read_table(
     try:
         if read_folder and path.is_dir():
             return read_folder(path, expected)
-        if path.is_dir():  # the lens is plugged in by name, since it stands above this layer
-            return cast("Table", resolve_name("unicorn.lenses.archives.readings:table")(path, expected))
         check_size(path, limits.BYTES)
         for own in FORMATS:
             if (table := own.read(file)) is not None:

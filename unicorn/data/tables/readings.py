@@ -15,9 +15,9 @@ from unicorn.data.tables.sieve import Sieve, unmeasured
 from unicorn.data.tables.spellings import about_spellings, usual_spellings
 from unicorn.data.tables.table import Numbers, Table
 from unicorn.errors import InputError
-from unicorn.query.hints import quoted
+from unicorn.io.hints import quoted
+from unicorn.io.units import dimension_of
 from unicorn.query.spec import Query
-from unicorn.query.units import dimension_of
 from unicorn.store.export import BOOKKEEPING
 
 MOST_CATEGORIES = 1000

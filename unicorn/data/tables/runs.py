@@ -12,14 +12,14 @@ from unicorn.data.arrays import Floats
 from unicorn.data.dataset import Dataset
 from unicorn.data.encoding import Encoding
 from unicorn.data.tables.dates import is_in_time_order
-from unicorn.data.tables.kept import numbered
 from unicorn.data.tables.options import infer_option, option_codes, unit_of
 from unicorn.data.tables.reading import FolderReader, read_table
 from unicorn.data.tables.readings import gather_readings
 from unicorn.data.tables.sieve import Sieve
+from unicorn.data.tables.stored import numbered
 from unicorn.data.tables.table import Table
 from unicorn.errors import InputError
-from unicorn.query.hints import quoted
+from unicorn.io.hints import quoted
 from unicorn.query.loader import with_inferred_options
 from unicorn.query.options import is_inferred
 from unicorn.query.spec import Query

@@ -16,8 +16,8 @@ from unicorn.data.arrays import Floats, Mask
 from unicorn.data.tables.spellings import plain, truth_of
 from unicorn.data.tables.table import Numbers, Table, Words
 from unicorn.errors import InputError
-from unicorn.query.hints import quoted
-from unicorn.query.quantities import read_number
+from unicorn.io.hints import quoted
+from unicorn.io.quantities import read_number
 from unicorn.query.sentinels import no_measurement
 
 UNFINISHED = "unfinished"  # neither a success nor a failure; the others are those of a trial

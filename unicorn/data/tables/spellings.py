@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from unicorn.data.arrays import Mask
-from unicorn.query.hints import quoted
-from unicorn.query.units import dimension_of
+from unicorn.io.hints import quoted
+from unicorn.io.units import dimension_of
 
 COLOUR_CODE = r"\x1b\[[0-9;]*m"
 _PAIRS = "false/true no/yes off/on disabled/enabled n/y f/t 0/1 0.0/1.0 falsch/wahr faux/vrai nein/ja non/oui ✗/✓"

@@ -28,10 +28,10 @@ from unicorn.data.tables.numbers import (
 )
 from unicorn.data.tables.spellings import TRUTHS, folded, matches, mixes_truths, split_unit, tidied
 from unicorn.errors import InputError
-from unicorn.query.hints import quoted, suggestion
-from unicorn.query.quantities import Mark
+from unicorn.io.hints import quoted, suggestion
+from unicorn.io.quantities import Mark
+from unicorn.io.units import Quantity, dimension_of, scaled
 from unicorn.query.questions import Direction
-from unicorn.query.units import Quantity, dimension_of, scaled
 
 # What tools write where they have no number. Among words, such as an option's values, these are words too.
 _NO_NUMBER = pa.array(

@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from unicorn.errors import InputError
+from unicorn.io.files import check_target, replacing
 from unicorn.lenses.archives.deriving import derive
 from unicorn.lenses.archives.job import Job, ModelText
 from unicorn.lenses.archives.loader import load_model
@@ -25,7 +26,6 @@ from unicorn.lenses.archives.logs import BOUNDED_METHODS, LIMIT, Log, open_logs,
 from unicorn.lenses.archives.masking import LogMask
 from unicorn.lenses.archives.model import Model
 from unicorn.lenses.archives.picking import Picker
-from unicorn.store.files import check_target, replacing
 
 FORMAT = 2
 MANIFEST, VALUES = "manifest.json", "values.json"

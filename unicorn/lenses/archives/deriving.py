@@ -8,13 +8,13 @@ from functools import cache
 from typing import Any
 
 from unicorn.errors import InputError
+from unicorn.io.hints import quoted
 from unicorn.lenses.archives.formulas import Column, Formula, Frame, Input
 from unicorn.lenses.archives.functions import number, text
 from unicorn.lenses.archives.job import NO_PARENT, ROOT, TEXT, Job, Operations
 from unicorn.lenses.archives.linking import Timeline
 from unicorn.lenses.archives.model import FROM_RECORDS, GROUPS, PER_SECOND, Model
 from unicorn.lenses.archives.picking import NO_OBJECT, UNREADABLE, Picker
-from unicorn.query.hints import quoted
 
 MOST_SETTINGS = 2000
 

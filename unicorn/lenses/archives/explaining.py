@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from unicorn.errors import InputError
+from unicorn.io.hints import quoted, suggestion
 from unicorn.lenses.archives.job import ROOT, TEXT, Job
-from unicorn.query.hints import quoted, suggestion
 
 MOST_MEMBERS = 3  # of an aggregate, that are followed
 MOST_STEPS = 60

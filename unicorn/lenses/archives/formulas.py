@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, TypeAlias
 from lark import Lark, Token, Tree, UnexpectedInput
 
 from unicorn.errors import InputError
+from unicorn.io.hints import quoted, suggestion
+from unicorn.io.quantities import read_number
 from unicorn.lenses.archives.functions import AGGREGATES, FUNCTIONS, OPERATORS, item
-from unicorn.query.hints import quoted, suggestion
-from unicorn.query.quantities import read_number
 
 LONGEST_FORMULA = 2000  # characters
 DEEPEST_FORMULA = 50

@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from unicorn.io.quantities import read_number
 from unicorn.lenses.traces.spans import covered
-from unicorn.query.quantities import read_number
 
 LONGEST_TEXT = 10_000
 _LARGEST_WHOLE = 2**64

@@ -10,13 +10,13 @@ from pathlib import Path
 import regex
 
 from unicorn.errors import InputError
+from unicorn.io.hints import quoted, suggestion
 from unicorn.lenses.archives.formulas import CONSTANTS, Formula, Names
 from unicorn.lenses.archives.job import ModelText
 from unicorn.lenses.archives.model import FROM_RECORDS, GROUPS, LABELS, Model
 from unicorn.lenses.archives.schema import ModelFile
 from unicorn.query.blocks import validate
 from unicorn.query.document import Place, Tree, read_document, read_text
-from unicorn.query.hints import quoted, suggestion
 from unicorn.query.scalars import Scalar
 
 MOST_EXTENDED = 10

@@ -5,6 +5,7 @@ from __future__ import annotations
 import secrets
 
 from unicorn.errors import InputError
+from unicorn.io.hints import quoted, suggestion
 from unicorn.lenses.queueing.analytic import surely_overloaded
 from unicorn.lenses.queueing.model import Model, Workload
 from unicorn.lenses.queueing.model_file import load_model
@@ -13,7 +14,6 @@ from unicorn.lenses.queueing.simulation import Simulation
 from unicorn.lenses.queueing.solving import OVERLOADED, requests_for
 from unicorn.measure.adapter import Outcome
 from unicorn.query.builtin_readings import MODEL_UNITS
-from unicorn.query.hints import quoted, suggestion
 from unicorn.query.space import Choice, Config
 from unicorn.query.spec import Query
 from unicorn.query.sweeps import COEFFICIENTS

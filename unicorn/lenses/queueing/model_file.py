@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 
 import yaml
 
+from unicorn.io.hints import quoted, suggestion
+from unicorn.io.quantities import read_quantity
+from unicorn.io.units import convert
 from unicorn.lenses.queueing import model as lqn
 from unicorn.lenses.queueing.model import LARGEST, Branch, Call, Demand, Fan, Fork, Loop, Model, Reply, Step, Task, Work
 from unicorn.query.document import Limits, Place, Tree, read_document, read_text
-from unicorn.query.hints import quoted, suggestion
-from unicorn.query.quantities import read_quantity
 from unicorn.query.scalars import Scalar
-from unicorn.query.units import convert
 
 FORMAT = 1
 LIMITS = Limits(bytes=5_000_000, values=500_000, depth=60)

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from unicorn.errors import InputError
+from unicorn.io.hints import quoted, suggestion
+from unicorn.io.quantities import read_number
 from unicorn.lenses.queueing.model import LARGEST, UNLIMITED, Model, Workload
-from unicorn.query.hints import quoted, suggestion
-from unicorn.query.quantities import read_number
 
 MOST_USERS = 100_000
 

@@ -6,21 +6,23 @@ from pathlib import Path
 
 import numpy as np
 
-from unicorn.data.tables.reading import read_table
+from unicorn.data.tables.reading import FolderReader, read_table
 from unicorn.data.tables.sieve import Sieve
 from unicorn.errors import InputError
+from unicorn.io.hints import quoted
+from unicorn.io.units import dimension_of
 from unicorn.lenses.scaling.fitting import Runs
-from unicorn.query.hints import quoted
 from unicorn.query.sweeps import LEAST_LOADS
-from unicorn.query.units import dimension_of
 
 LARGEST = 1e30  # and one over it the smallest, so that no square overflows
 
 
-def read_loads(path: Path, load: str, throughput: str, stddev: str | None) -> tuple[Runs, list[str]]:
+def read_loads(
+    path: Path, load: str, throughput: str, stddev: str | None, read_folder: FolderReader | None = None
+) -> tuple[Runs, list[str]]:
     """The runs, and notes on the rows left out."""
     names = [load, throughput, *([stddev] if stddev else [])]
-    table = read_table(path, names)
+    table = read_table(path, names, read_folder=read_folder)
     columns = [table.require(name) for name in names]
     if len(set(columns)) < len(columns):
         raise InputError("The load, the throughput and its deviation must be different columns.")

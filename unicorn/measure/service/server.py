@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from unicorn.errors import MeasurementError
+from unicorn.io.units import Quantity
 from unicorn.measure.adapter import Outcome
 from unicorn.measure.processes.site import ShellSite
 from unicorn.measure.service.probes import NoAnswer, ask
@@ -17,7 +18,6 @@ from unicorn.measure.signals import uninterrupted
 from unicorn.measure.templates import Commands
 from unicorn.query.space import Config
 from unicorn.query.systems import Service
-from unicorn.query.units import Quantity
 
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.01, 0.5
 STRANGER_PATIENCE_S = 2.0

@@ -6,10 +6,10 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
+from unicorn.io.units import Quantity, scaled
 from unicorn.measure.metrics import Metric, MetricSearch
 from unicorn.measure.processes.streams import plain_text
 from unicorn.query.systems import Service
-from unicorn.query.units import Quantity, scaled
 
 
 class Series(NamedTuple):

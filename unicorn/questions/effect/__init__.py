@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from unicorn.errors import InputError
+from unicorn.io.hints import quoted
 from unicorn.query.asking import Scope
-from unicorn.query.hints import quoted
 from unicorn.query.questions import Comparison, Question
 from unicorn.query.space import Config, Value
 from unicorn.query.syntax import Node, branches

@@ -8,7 +8,7 @@ from unicorn.data.dataset import Dataset
 from unicorn.data.sample import Sample
 from unicorn.errors import InputError
 from unicorn.estimation.terms import Arm, Condition, Contrast
-from unicorn.query.hints import suggestion
+from unicorn.io.hints import suggestion
 from unicorn.query.questions import Comparison
 from unicorn.query.space import Choice, Value
 from unicorn.questions.effect import Effect, Estimation, Expectation

@@ -20,7 +20,7 @@ from unicorn.data.tables.files import Format, TableFile
 from unicorn.data.tables.grid import SAMPLED_RECORDS, TextRows, find_header, table_below
 from unicorn.data.tables.table import Table
 from unicorn.errors import InputError
-from unicorn.query.hints import quoted
+from unicorn.io.hints import quoted
 
 _BLOCK_BYTES = 8 * limits.LONGEST_LINE
 _DELIMITERS = "\t;|, "  # a tie goes to the earlier: commas also stand inside numbers

@@ -15,10 +15,10 @@ from unicorn.data.tables.formats.results import Reading, Result, table_of_result
 from unicorn.data.tables.spellings import COLOUR_CODE
 from unicorn.data.tables.table import Roles, Table
 from unicorn.errors import InputError
-from unicorn.query.hints import quoted
-from unicorn.query.quantities import read_quantity
+from unicorn.io.hints import quoted
+from unicorn.io.quantities import read_quantity
+from unicorn.io.units import dimension_of
 from unicorn.query.questions import Direction
-from unicorn.query.units import dimension_of
 
 _NAME = r"Benchmark(?![a-z])\S*+"
 _FIGURES = r"\d++[^\S\n]++(?:[-+.\d]\S*+|NaN)[^\S\n]++[^\s\d]\S*+"  # the iterations, and one measurement

@@ -12,7 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 from unicorn.data.tables.files import Format, TableFile
 from unicorn.data.tables.formats.results import MEANS_ONLY, Reading, Result, entries, table_of_results
 from unicorn.data.tables.table import Roles, Table
-from unicorn.query.units import Quantity, scaled
+from unicorn.io.units import Quantity, scaled
 
 _TIMING = ("real_time", "manual_time", "process_time", "min_time", "min_warmup_time")
 _COUNTS = ("iterations", "repeats")  # in a name, each is either how it was timed or the user's own argument

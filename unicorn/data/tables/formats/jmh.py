@@ -24,9 +24,9 @@ from unicorn.data.tables.formats.results import (
 )
 from unicorn.data.tables.table import Roles, Table
 from unicorn.errors import InputError
-from unicorn.query.hints import quoted
+from unicorn.io.hints import quoted
+from unicorn.io.units import Quantity, scaled
 from unicorn.query.questions import Direction
-from unicorn.query.units import Quantity, scaled
 
 _Mode = Literal["thrpt", "avgt", "sample", "ss"]
 _MODES = get_args(_Mode)

@@ -12,7 +12,7 @@ from unicorn.data.tables.files import Format, TableFile
 from unicorn.data.tables.formats.results import Reading, Result, table_of_results
 from unicorn.data.tables.table import Roles, Table
 from unicorn.errors import InputError
-from unicorn.query.quantities import read_number
+from unicorn.io.quantities import read_number
 from unicorn.query.questions import Direction
 
 # `--summary-export` does not say what a metric holds, so only k6's own are known to be times.

@@ -17,7 +17,7 @@ from unicorn.data.tables.options import FEW_NUMBERS
 from unicorn.data.tables.records import Records, table_of
 from unicorn.data.tables.table import Roles, Table
 from unicorn.errors import InputError
-from unicorn.query.hints import quoted, suggestion
+from unicorn.io.hints import quoted, suggestion
 from unicorn.query.questions import Direction
 
 _VALUE = re.compile(r"values?(?:_.+)?", re.IGNORECASE)

@@ -17,8 +17,8 @@ from unicorn.data.tables.records import Records, table_of
 from unicorn.data.tables.spellings import folded, tidied
 from unicorn.data.tables.table import Roles, Spread, Table
 from unicorn.errors import InputError
-from unicorn.query.hints import quoted
-from unicorn.query.units import Quantity, scaled
+from unicorn.io.hints import quoted
+from unicorn.io.units import Quantity, scaled
 
 MEANS_ONLY = "A row is the mean of its runs, since the file does not hold them."
 _Entry = TypeVar("_Entry", bound=BaseModel)

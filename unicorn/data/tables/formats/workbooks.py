@@ -23,8 +23,8 @@ from unicorn.data.tables.files import Format, TableFile
 from unicorn.data.tables.grid import SAMPLED_RECORDS, TextRows, find_header, table_below
 from unicorn.data.tables.table import Table
 from unicorn.errors import InputError
+from unicorn.io.hints import quoted
 from unicorn.io.unpacking import SMALL_BYTES
-from unicorn.query.hints import quoted
 
 MOST_BYTES = 500_000_000  # unpacked
 MOST_CELLS = 10_000_000  # of a sheet, from A1 to the last row and column in use

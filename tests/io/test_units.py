@@ -1,8 +1,8 @@
 import pytest
 
 from unicorn.errors import InputError
-from unicorn.query.quantities import read_duration_s, read_quantity
-from unicorn.query.units import check_unit, convert
+from unicorn.io.quantities import read_duration_s, read_quantity
+from unicorn.io.units import check_unit, convert
 
 
 @pytest.mark.parametrize(

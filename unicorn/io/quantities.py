@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
 from unicorn.errors import InputError
-from unicorn.query.hints import quoted
-from unicorn.query.units import Quantity, convert, dimension_of, is_unit, scaled
+from unicorn.io.hints import quoted
+from unicorn.io.units import Quantity, convert, dimension_of, is_unit, scaled
 
 Mark: TypeAlias = Literal[".", ","]  # the decimal mark
 

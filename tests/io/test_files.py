@@ -9,9 +9,9 @@ from cli.running import unicorn as command
 
 import unicorn
 from unicorn.errors import InputError
+from unicorn.io.files import check_target, replacing, save_text
 from unicorn.report.page import render_conclusions
 from unicorn.results import Graph, Result
-from unicorn.store.files import check_target, replacing, save_text
 
 TESTS = Path(__file__).parents[1]
 RESULT = Result(trials=0, stopped="It ended.", graph=Graph(), answers=()).to_json()

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from unicorn.query.quantities import quantity_at, read_quantity
-from unicorn.query.units import Quantity, scaled
+from unicorn.io.quantities import quantity_at, read_quantity
+from unicorn.io.units import Quantity, scaled
 
 seeded = settings(derandomize=True, max_examples=300, deadline=None, database=None)
 SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "minutes": 60, "h": 3600}

@@ -11,7 +11,7 @@ from fractions import Fraction
 from itertools import product
 
 from unicorn.errors import InputError
-from unicorn.query.hints import nearest, quoted, slip_of
+from unicorn.io.hints import nearest, quoted, slip_of
 
 
 @dataclass(frozen=True)
