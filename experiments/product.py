@@ -1,4 +1,4 @@
-"""Unicorn as a contender, through `unicorn.run` alone."""
+"""Unicorn as a contender, through `unicorn.run`."""
 
 from __future__ import annotations
 
@@ -15,12 +15,25 @@ import unicorn
 from experiments import replay
 from experiments.meter import Attempt
 from experiments.systems.system import Row, System
+from unicorn.search.strategies import STRATEGIES
+from unicorn.search.strategies.causal import CausalSearch
+
+# The default strategy, with one device turned off. Each is registered as a strategy of its own.
+ABLATIONS = {
+    "unicorn-no-off-path": CausalSearch(off_path_share=0),
+    "unicorn-no-random-candidates": CausalSearch(random_candidates=0),
+    "unicorn-no-climbs": CausalSearch(climbs=0),
+    "unicorn-no-widening": CausalSearch(widening=1),
+}
+STRATEGIES.update(ABLATIONS)
 
 # Each variant's keys of the query file.
 VARIANTS: dict[str, Mapping[str, object]] = {
     "unicorn": {},
     "unicorn-no-events": {"events": []},
     "unicorn-no-ace": {"search": {"rank_paths": False}},
+    "unicorn-no-model": {"search": {"strategy": "random"}},
+    **{name: {"search": {"strategy": name}} for name in ABLATIONS},
 }
 
 

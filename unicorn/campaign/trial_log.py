@@ -6,6 +6,7 @@ import logging
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -88,13 +89,12 @@ class TrialLog:
 
         So a few trials of one reading each stand for the whole history.
         """
-        readings, units = trial.outcome.readings, trial.outcome.units
-        for name in {**readings, **units}:
+        status, readings, units = trial.outcome.status, trial.outcome.readings, trial.outcome.units
+        for name, side in product({**readings, **units}, (-1, 1)):
             value, unit = readings.get(name, math.nan), {name: units[name]} if name in units else {}
-            for side in (-1, 1):
-                known = self._extremes.get(key := (name, units.get(name), value < 0, value > 0, value == 0, side))
-                if known is None or side * value > side * known.outcome.readings[name]:
-                    self._extremes[key] = replace(trial, outcome=Outcome("ok", {name: value}, units=unit))
+            key = name, units.get(name), status, value < 0, value == 0, value > 0, side
+            if key not in self._extremes or side * value > side * self._extremes[key].outcome.readings[name]:
+                self._extremes[key] = replace(trial, outcome=Outcome(status, {name: value}, units=unit))
 
 
 def _progress(dataset: Dataset, trial: Trial, done: int, budget: int, leading_cause: str | None) -> Progress:

@@ -57,11 +57,12 @@ def second_chances(dataset: Dataset) -> Floats:
 
 def near_failures(state: SearchState, parents: Floats) -> Floats:
     """More candidates: second chances, and the `parents` moved up to each threshold."""
+    if (failures := state.failures()) is None:
+        return parents[:0]
     rows = [second_chances(state.dataset)]
-    if (failures := state.failures()) is not None:
-        for _, clause in thresholds(failures, LIKELY_ODDS):
-            moved = np.vstack([moved_to(clause, parents[:3], depth) for depth in (0.0, 0.25, 0.5)])
-            rows.append(state.untried(valid(state.encoding, moved)))
+    for _, clause in thresholds(failures, LIKELY_ODDS):
+        moved = np.vstack([moved_to(clause, parents[:3], depth) for depth in (0.0, 0.25, 0.5)])
+        rows.append(state.untried(valid(state.encoding, moved)))
     return np.vstack(rows)
 
 
