@@ -70,7 +70,7 @@ def selected(arguments: argparse.Namespace) -> list[Key]:
         if system in (arguments.systems or [system])
         for contender in TASKS[task].CONTENDERS
         if contender in arguments.only
-        if contender != "unicorn-no-events" or load_system(system, arguments.data).events
+        if contender not in ("unicorn-no-events", "unicorn-no-direct") or load_system(system, arguments.data).events
     ]
 
 

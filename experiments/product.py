@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping
@@ -20,6 +21,7 @@ from unicorn.search.strategies.causal import CausalSearch
 
 # The default strategy, with one device turned off. Each is registered as a strategy of its own.
 ABLATIONS = {
+    "unicorn-no-direct": CausalSearch(direct_every=sys.maxsize),
     "unicorn-no-off-path": CausalSearch(off_path_share=0),
     "unicorn-no-random-candidates": CausalSearch(random_candidates=0),
     "unicorn-no-climbs": CausalSearch(climbs=0),

@@ -13,6 +13,7 @@ NAMES = {
     "unicorn-no-events": "Without events",
     "unicorn-no-ace": "Without ACE ranking",
     "unicorn-no-model": "With `strategy: random`",
+    "unicorn-no-direct": "Without the direct model's turns",
     "unicorn-no-off-path": "Without changes off the top paths",
     "unicorn-no-random-candidates": "Without random candidates",
     "unicorn-no-climbs": "Without climbing from the best candidates",

@@ -53,8 +53,8 @@ class Models:
             dataset = self._fits["recent"][0]
         return self._kept("recent", dataset, self.fit)
 
-    def on_top_of(self, source: Transfer, dataset: Dataset) -> CausalModel:
-        return self._kept("transferred", dataset, partial(source.model, direct=False))
+    def on_top_of(self, source: Transfer, dataset: Dataset, *, direct: bool) -> CausalModel:
+        return self._kept(f"transferred, direct: {direct}", dataset, partial(source.model, direct=direct))
 
     def failures(self, dataset: Dataset) -> FailureModel | None:
         return None if dataset.ended_well.all() else self._kept("failures", dataset, FailureModel.of)

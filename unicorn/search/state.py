@@ -63,10 +63,10 @@ class SearchState:
     def model(self, *, direct: bool = False) -> CausalModel:
         return self.models.fit(self.dataset, direct=direct)
 
-    def surrogate(self) -> CausalModel:
+    def surrogate(self, *, direct: bool = False) -> CausalModel:
         """The model that picks the next trial. It alone builds on a source; whatever judges the runs does not."""
         sources = self.sources()
-        return self.models.on_top_of(sources[0], self.dataset) if sources else self.model()
+        return self.models.on_top_of(sources[0], self.dataset, direct=direct) if sources else self.model(direct=direct)
 
     def ensemble(self) -> Ensemble:
         """The models that judge what was measured."""

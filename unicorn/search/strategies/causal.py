@@ -30,6 +30,7 @@ Gain: TypeAlias = Callable[[Sequence[Prediction]], Floats]  # expected of each c
 class CausalSearch(Strategy):
     """`experiments/product.py` ablates these settings."""
 
+    direct_every: int = 8  # trials; then the direct model chooses, so that a wrong graph cannot trap the search
     parents: int = 8  # the best configurations, which candidates are changes of
     near_candidates: int = 300
     off_path_share: float = OFF_PATH_SHARE
@@ -42,7 +43,8 @@ class CausalSearch(Strategy):
     front_margin: float = 0.25
 
     def suggest(self, state: SearchState, goal: Goal) -> Floats | None:
-        dataset, model = state.dataset, state.surrogate()
+        dataset = state.dataset
+        model = state.surrogate(direct=(len(dataset) + 1) % self.direct_every == 0)
         draws, measured = scoring_draws(model, goal.readings), contenders(dataset, model, goal)
         views, within = model.predict(measured, goal.readings, draws), measured_within(dataset, goal.bounds, measured)
         gain: Gain | None = None
