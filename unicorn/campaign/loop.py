@@ -57,6 +57,7 @@ class Campaign:
         distinct = {question.text: question for question in query.questions}
         self._questions = sorted(distinct.values(), key=lambda question: question.stage)
         self._cut_short: set[str] = set()  # the questions that wanted more trials than they had
+        self._sequential_left = 0  # trials that are run one at a time
         self._turn_to(self._questions)
 
     @property

@@ -14,8 +14,8 @@ from scipy.special import chdtri, stdtr
 
 from unicorn.data.arrays import Floats, Mask
 from unicorn.data.dataset import Dataset
-from unicorn.model.causal import Ensemble, Prediction, Predictor
-from unicorn.model.noise import CONFIRM, Level, Noise
+from unicorn.model.causal import Ensemble, Predictor
+from unicorn.model.noise import CONFIRM, LEAST_FREEDOM, Noise
 from unicorn.search.goals import Aim, Goal, mean_reading, measured_within
 from unicorn.search.hypervolume import nearly_undominated, undominated
 from unicorn.search.reliability import eligible
@@ -39,22 +39,32 @@ class Estimates(NamedTuple):
     trust: Floats  # the weight of a configuration's own runs; the rest is the model's
 
     @classmethod
-    def of(cls, dataset: Dataset, rows: Floats, view: Prediction, noise: Noise, assumed: float) -> Estimates:
-        """What the model takes for noise, the `assumed` variance, is partly real detail. Repeats tell how much.
+    def of(cls, dataset: Dataset, rows: Floats, ensemble: Ensemble, noise: Noise, reading: str) -> Estimates:
+        """What the model takes for noise is partly real detail. Repeats tell how much, and that part is given back.
 
-        That part is given back, and a configuration that was confirmed stands on its own runs alone.
+        A configuration that was confirmed stands on its own runs alone.
         """
         runs = [noise.usable(dataset.runs_of(row)) for row in rows]
-        own, own_errors, freedom = np.array([noise.level(some) or Level(0, 0, np.inf) for some in runs]).T
-        counts, trust, variance = np.array([len(some) for some in runs]), np.zeros(len(rows)), view.variance
-        if noise.is_measured and not dataset.is_table:
+        counts, single = (
+            np.array([len(some) for some in runs]),
+            (noise.variance**0.5, max(noise.freedom, LEAST_FREEDOM)),
+        )
+        levels = [noise.level(some) if len(some) > 1 else (noise.scores[some].sum(), *single) for some in runs]
+        own, own_errors, freedom = np.array(levels).T
+        is_repeatable = noise.is_measured and not dataset.is_table
+        if is_repeatable and noise.is_exact and counts.all():
+            return cls(own, own_errors, freedom, np.ones(len(rows)))
+        view = ensemble.predict(rows, [reading], JUDGING_DRAWS)[reading]
+        trust, variance = np.zeros(len(rows)), view.variance
+        if is_repeatable:
             # A few repeats may agree by chance, so the upper bound of their variance counts.
             most = noise.variance * noise.freedom / float(chdtri(noise.freedom, NOISE_CONFIDENCE))
-            detail = max(assumed - most, 0.0)
-            trust = counts * detail / (counts * detail + most) if most else np.sign(counts).astype(float)
-            variance = np.maximum(variance, np.minimum(own_errors**2, variance * noise.variance / max(assumed, 1e-12)))
-        trust[[(dataset.purpose[some] == CONFIRM).any() for some in runs]] = 1
-        modelled = view.mean + [noise.unevenness(some) for some in runs]
+            assumed = max(ensemble.members[0].noise_variance(reading), TIE)
+            detail = counts * max(assumed - most, 0.0)
+            trust = np.divide(detail, detail + most, out=trust, where=detail > 0)
+            variance = np.maximum(variance, np.minimum(own_errors**2, variance * noise.variance / assumed))
+        trust[[CONFIRM in dataset.purpose[some].tolist() for some in runs]] = 1
+        modelled = view.mean + [noise.unevenness(some) if len(some) > 1 else 0 for some in runs]
         errors = np.sqrt(trust * own_errors**2 + (1 - trust) ** 2 * variance)
         return cls(trust * own + (1 - trust) * modelled, errors, np.where(trust == 1, freedom, np.inf), trust)
 
@@ -76,8 +86,7 @@ class Standings:
         cls, dataset: Dataset, ensemble: Ensemble, noise: Callable[[str], Noise], goal: Goal, rows: Floats
     ) -> Standings:
         """Of `rows` that tie exactly, the first wins."""
-        views, direct = ensemble.predict(rows, goal.readings, JUDGING_DRAWS), ensemble.members[0]
-        readings = {n: Estimates.of(dataset, rows, views[n], noise(n), direct.noise_variance(n)) for n in views}
+        readings = {name: Estimates.of(dataset, rows, ensemble, noise(name), name) for name in goal.readings}
         within, chance, shortfall = measured_within(dataset, goal.bounds, rows), np.ones(len(rows)), np.zeros(len(rows))
         for bound in goal.bounds:
             scores, errors, freedom, _ = readings[bound.reading]
@@ -145,7 +154,7 @@ def contenders(dataset: Dataset, model: Predictor, goal: Goal, first: Sequence[F
     """What may be recommended: those of `first`, then the best by their own runs. Of very many, the leaders."""
     rows = eligible(dataset)
     own = np.array([aim.sign * mean_reading(dataset, aim.reading, rows) for aim in goal.aims])
-    within, is_complete = measured_within(dataset, goal.bounds, rows), np.isfinite(own).all(axis=0)
+    within, is_complete = measured_within(dataset, goal.bounds, rows), np.isfinite(own.sum(axis=0))
     places = np.lexsort((own[0], ~within))
     places = places[is_complete[places]] if is_complete.any() else places
     named = [place for row in first for place in places[(rows[places] == row).all(axis=1)]]

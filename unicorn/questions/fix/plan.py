@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from unicorn.data.arrays import Floats, Mask
+from unicorn.model.causal import Ensemble
 from unicorn.query.questions import Improvement
 from unicorn.questions.fix import Fix
 from unicorn.questions.fix.repairs import PARENTS, Attempts, aims_of, bounds_of, changes_in, small_repairs
@@ -33,12 +34,14 @@ def plan(state: SearchState, question: Fix) -> Plan:
     keep = min(CLOSING_TRIALS, allowance // 5)
     if allowance >= 12 and len(state.dataset.runs_of(start)) < 2:
         state = yield Proposal(start, "repeat")  # the first sight of the noise
-    if not _is_fixed(state, question, start):
+    if not _verdict(state, question, start):
         goal = Goal(aims_of(question, state.dataset))
         state = yield from repeatedly(state, partial(state.strategy.explore, goal=goal), keep)
     while state.left:
         state = yield from _shrink(state, question, keep)
-        if not (attempts := _attempts(state, question)) or not attempts.within[0]:
+        if (bounds := _bounds(state, question)) is None:
+            break
+        if not (attempts := Attempts.of(state.dataset, state.ensemble(), state.noise, bounds, start)).within[0]:
             break
         chosen, before = attempts.rows[0], state.dataset
         state = yield from until_steady(state, chosen, start, keep)
@@ -48,7 +51,7 @@ def plan(state: SearchState, question: Fix) -> Plan:
         reference = start if any(isinstance(goal, Improvement) for goal in question.goals) else chosen
         is_decided = partial(_is_decided, question=question, row=chosen)
         state = yield from confirm(state, question.text, chosen, reference, is_decided)
-        if len(state.dataset) == len(before) or _is_fixed(state, question, chosen):
+        if len(state.dataset) == len(before) or _verdict(state, question, chosen):
             break
     return state
 
@@ -60,19 +63,22 @@ def _bounds(state: SearchState, question: Fix) -> list[Bound] | None:
     return bounds_of(question, state.dataset, state.row_of(question.start))
 
 
-def _attempts(state: SearchState, question: Fix) -> Attempts | None:
+def _verdict(state: SearchState, question: Fix, row: Floats) -> bool | None:
+    """Whether a configuration that was just repeated is a fix. None where more runs could tell.
+
+    Its own runs decide, so the model through the events is not fitted for it.
+    """
     if (bounds := _bounds(state, question)) is None:
-        return None
-    return Attempts.of(state.dataset, state.ensemble(), state.noise, bounds, state.row_of(question.start))
-
-
-def _is_fixed(state: SearchState, question: Fix, row: Floats) -> bool:
-    return (attempts := _attempts(state, question)) is not None and bool(attempts.fixed[attempts.matching(row)].any())
+        return False
+    direct = Ensemble([state.model(direct=True)])
+    attempts = Attempts.of(state.dataset, direct, state.noise, bounds, state.row_of(question.start))
+    if attempts.fixed[own := attempts.matching(row)].any():
+        return True
+    return None if (attempts.chance[own] >= POSSIBLE).any() else False
 
 
 def _is_decided(state: SearchState, question: Fix, row: Floats) -> bool:
-    attempts = _attempts(state, question)
-    return attempts is None or not (attempts.matching(row) & ~attempts.fixed & (attempts.chance >= POSSIBLE)).any()
+    return _verdict(state, question, row) is not None
 
 
 def _shrink(state: SearchState, question: Fix, keep: int) -> Plan:

@@ -100,7 +100,9 @@ def _leader_to_repeat(state: SearchState, goal: Goal, start: Floats) -> Floats |
     if (unlucky := unlucky_rival(dataset, aim, favourite)) is not None or is_noiseless:
         return unlucky
     if not noise.is_measured and dataset.counts(dataset.working).max(initial=0) < MOST_REPEATS:
-        return min(contenders(dataset, state.ensemble(), goal)[:2], key=lambda row: len(dataset.runs_of(row)))
+        leaders = contenders(dataset, state.ensemble(), goal)[:2]
+        less_run: Floats = leaders[dataset.counts(leaders).argmin()]
+        return less_run
     places = np.flatnonzero(standings.within)
     places = places[np.argsort(standings.losses[places, 0])[:RIVALS]]
     rows, means = standings.rows[places], standings.losses[places, 0]
