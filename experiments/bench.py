@@ -50,7 +50,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     if arguments.jobs < 1:
         parser.error("--jobs must be at least 1.")
     try:
-        for name in arguments.recorded:
+        for name in arguments.systems or arguments.recorded:
             load_system(name, arguments.data)
     except ValueError as error:
         parser.error(str(error))

@@ -133,8 +133,10 @@ def _smaller(
         saved = fewest - changes_in(state.encoding, rows, start)
         return np.where(state.dataset.counts(rows) == 0, (discounted(state, rows, chance) + 1e-300) * saved, 0.0)
 
-    rows, ensemble = attempts.rows, state.ensemble()
-    scores = is_open * chance_of_all(bounds, ensemble.predict(rows, readings), ensemble) * (fewest - attempts.changes)
+    rows, scores, ensemble = attempts.rows, np.zeros(len(attempts.rows)), state.ensemble()
+    if (is_open := is_open & (attempts.changes < fewest)).any():
+        chance = chance_of_all(bounds, ensemble.predict(rows[is_open], readings), ensemble)
+        scores[is_open] = chance * (fewest - attempts.changes[is_open])
     if fewest > 1:
         weights, good = option_weights(state.dataset.query, model, readings, state.rng), rows[:PARENTS]
         new_rows, new_scores = small_repairs(state.encoding, acquisition, start, good, fewest - 1, weights, state.rng)
