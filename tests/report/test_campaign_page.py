@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 from planted import query_of, random_runs
+from report.accessibility import accessibility_faults
 
 from unicorn.data.dataset import Dataset
 from unicorn.measure.adapter import Outcome
@@ -116,6 +117,8 @@ def test_every_section_works_by_keyboard_on_a_phone_and_keeps_names_as_text(camp
     assert page.locator(".plot .scatterlayer").count() == page.locator(".plot").count() >= 7
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
+    assert accessibility_faults(page) == []
+
     assert page.locator("i, img, [href=y]").count() == 0
     assert CODEC in page.locator("#effects .xtitle").all_text_contents()
     assert GZIP in page.locator("#effects .xtick").all_text_contents()
@@ -157,6 +160,6 @@ def test_markdown_says_the_same_and_keeps_names_as_text(campaign):
     html = MarkdownIt().enable("table").render(render_markdown(result, exhibits.dataset.query, [(WAITS, GZIP)]))
     assert html.startswith("<h2>latency is higher at slow than at fast")
     assert "- cache: 8\n+ cache: 128" in html
-    assert "<td>&quot;&gt;&lt;/script&gt;&lt;i&gt;</td>" in html
+    assert "<li>&quot;&gt;&lt;/script&gt;&lt;i&gt; = &lt;img src=x&gt; costs" in html
     tags = "h2 p strong ul li pre code details summary table thead tbody tr th td"
     assert set(re.findall(r"</?(\w+)", html)) == set(tags.split())

@@ -46,7 +46,10 @@ def test_the_headline_says_what_was_found(answer, found, words):
 
 
 def test_a_difference_comes_with_its_interval_and_basis():
-    assert said(NOISE).detail == "The difference is 1.00 ms (95% interval -4.00 to 6.00 ms, measured, 3 runs)."
+    assert said(NOISE).detail == (
+        "The difference is 1.00 ms (95% interval -4.00 to 6.00 ms, measured, 3 runs). "
+        "The best found is the best configuration that was run; it differs in 2 options."
+    )
 
 
 @pytest.mark.parametrize("answer", [FIX, OPTIMUM])

@@ -38,7 +38,7 @@ def test_a_front_needs_no_readings_of_the_start():
 
 def test_an_interaction_is_named():
     pair = Interaction(options=("batch", "index"), kind="both", share=0.9, interval=(0.8, 0.97))
-    said = "batch and index only when both are set; undoing both removes 90% of the difference (80% to 97%)"
+    said = "batch and index only when both are set; undoing both removes 90% of the gap (80% to 97%)"
     assert said in lines(changed(WHY, interactions=(pair,)))
 
 

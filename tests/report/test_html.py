@@ -45,7 +45,7 @@ def test_the_conclusion_fills_the_first_screen_and_needs_no_script(opened):
     assert page.locator(".overview dt").all_inner_texts() == ["The problem", "Why", "The fix", "How sure"]
     problem, why, _, sureness = page.locator(".overview dd").all_inner_texts()
     assert "At production, latency is 1.20 s (1.13 to 1.29 s; measured, 3 runs)" in problem
-    assert why.startswith("batch = 1 accounts for 72% (63% to 80%)")
+    assert why.startswith("batch = 1 costs 72% of the gap (63% to 80%), through syncs and then commit_time.")
     assert "journal_mode" not in why  # it works against the difference
     assert page.locator(".patch > *").all_inner_texts()[:2] == ["- batch: 1", "+ batch: 500"]
     assert sureness.startswith("Measured")

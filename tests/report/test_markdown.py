@@ -46,7 +46,9 @@ def test_the_conclusion_is_open_and_each_answer_is_folded():
     opening, *folded = markdown.split("<details>")
     assert opening.startswith("## Changing batch and index lowers latency from 1.20 s to 85.1 ms.")
     assert "```diff\n- batch: 1\n+ batch: 500\n- index: false\n+ index: true\n```" in opening
-    assert "| batch | 1 versus 500 | 72% | 63% to 80% | batch → syncs → commit_time → latency |" in folded[0]
+    assert "- batch = 1 costs 72% of the gap (63% to 80%), through syncs and then commit_time.\n" in folded[0]
+    assert "  - Path: batch → syncs → commit_time → latency\n  - batch = 1 versus 500" in folded[0]
+    assert "| batch | best at 500 | 410 ms | 300 to 550 ms | batch → syncs → commit_time → latency |" in folded[3]
     assert "| 85.1 ms (80.0 to 91.1 ms) | 23.0 MB (22.9 to 23.1 MB) | 3 | the compromise |" in folded[4]
     assert "```mermaid\nflowchart LR" in folded[5]
     assert "function: workload.py:run\nobjectives:\n  latency: minimize" in folded[6]

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unicorn.query.space import Choice
+from unicorn.query.space import Choice, Range
 from unicorn.report.notation import Figure, Notation, figure, percent, quantity, significant
 
 
@@ -56,3 +56,9 @@ def test_settings_are_written_as_the_query_wrote_them_and_never_rounded():
         "true",
         '""',
     ]
+
+
+def test_a_long_fraction_from_a_range_is_rounded_no_further_than_the_range_allows():
+    notation = Notation(options={"rate": Range("rate", 1e-6, 1, 0.1), "near": Range("near", 1000, 1001, 1000)})
+    assert [notation.setting("rate", value) for value in (0.123456789, 0.000123456789)] == ["0.1235", "0.0001235"]
+    assert notation.setting("near", 1000.123456789) == "1000.123"

@@ -11,7 +11,7 @@ from typing import Generic, TypeAlias, TypeVar
 
 from unicorn.report.charts import Chart
 from unicorn.report.notation import Figure
-from unicorn.results import BaseAnswer, Estimate, Interval, Paths
+from unicorn.results import BaseAnswer, Estimate, Interval
 
 Row = TypeVar("Row")
 
@@ -37,6 +37,19 @@ class Reading:
 
 
 @dataclass(frozen=True)
+class Route:
+    """The paths that end alike, and the share of the gap that they carry, where that is known."""
+
+    paths: Sequence[tuple[str, ...]]
+    figure: Figure | None = None
+    remark: str = ""
+
+    def lines(self, arrow: str) -> list[str]:
+        lines = [f" {arrow} ".join(path) for path in self.paths]
+        return [f"{line}: {self.remark}" if self.remark else line for line in lines] or [self.remark]
+
+
+@dataclass(frozen=True)
 class Contribution:
     """One option's share or effect."""
 
@@ -45,7 +58,15 @@ class Contribution:
     figure: Figure
     value: float
     interval: Interval
-    paths: Paths
+    routes: Sequence[Route]
+    sentence: str = ""
+    moves: Sequence[tuple[str, Figure]] = ()  # readings, and by how much it moves each
+    carried: Sequence[tuple[str, str, float]] = ()  # edges, and the share of the gap that passes along each
+
+    @property
+    def amounts(self) -> str:
+        moves = ", ".join(f"{name} {move}" for name, move in self.moves)
+        return f"{self.option} = {self.setting}{': ' * bool(moves)}{moves}"
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import singledispatch
 
 from unicorn import results
 from unicorn.query.space import Config
+from unicorn.questions.exhibits.focus import sides_of
 from unicorn.report import blocks
 from unicorn.report.blocks import Block, Causes, Change, Conclusion, Contribution, Reading, Readings, Statements
-from unicorn.report.notation import BASIS_WORDS, Notation, basis, chance, count, share
+from unicorn.report.causes import Gap
+from unicorn.report.notation import BASIS_WORDS, Notation, basis, chance, chances, count, joined, share
 from unicorn.report.scalability import scale_conclusion
-from unicorn.results import Estimate, FixAnswer, OptimumAnswer, RootCause, Side
+from unicorn.results import Estimate, FixAnswer, OptimumAnswer, RootCause, Side, WhyAnswer
+
+Comparison = FixAnswer | OptimumAnswer | WhyAnswer
 
 _MOST_NAMES_IN_A_HEADLINE = 4
 _LIKELY = 0.5
@@ -26,6 +31,57 @@ def conclusion(answer: results.BaseAnswer, notation: Notation) -> Conclusion:
 
 
 conclusion.register(scale_conclusion)
+
+
+def conclusions_of(answers: Sequence[results.Answer], notation: Notation) -> list[Conclusion]:
+    """As one story: a `why` says how it stands to a fix of the same configuration."""
+    fixes = [answer for answer in answers if isinstance(answer, FixAnswer)]
+    told = []
+    for answer in answers:
+        said = conclusion(answer, notation)
+        contrasts = (contrast(answer, fix) for fix in fixes if isinstance(answer, WhyAnswer))
+        told.append(replace(said, detail=f"{said.detail} {next(filter(None, contrasts), '')}".strip()))
+    return told
+
+
+def is_about_the_same(why: WhyAnswer, other: FixAnswer | OptimumAnswer) -> bool:
+    is_same = (why.objective, why.at.configuration) == (other.objective, other.before.configuration)
+    return is_same and bool(why.root_causes)
+
+
+def contrast(why: WhyAnswer, fix: FixAnswer) -> str:
+    """Why the two name other options or shares. Empty where they make the same comparison, or unrelated ones."""
+    if not (fix.fixed and fix.changes and is_about_the_same(why, fix)):
+        return ""
+    if why.versus.configuration == fix.after.configuration:
+        return ""
+    culprits = [cause.option for cause in why.root_causes if cause.share > 0]
+    left, added = [n for n in culprits if n not in fix.changes], [n for n in fix.changes if n not in culprits]
+    clauses = [f"leaves {_some(left)} alone"] if left else []
+    clauses += [f"changes {_some(added)}, which this comparison does not blame"] if added else []
+    said = "The fix is another configuration, which only has to meet its goal, so its shares differ."
+    return f"{said} It {', and '.join(clauses)}." if clauses else said
+
+
+def about_the_best(why: WhyAnswer) -> str:
+    """What a `why` compares with, where the question names nothing."""
+    differing = sum(value != why.at.configuration.get(name) for name, value in why.versus.configuration.items())
+    if why.versus.name or not differing:
+        return ""
+    return f"The best found is the best configuration that was run; it differs in {count(differing, 'option')}."
+
+
+def gap_of(answer: Comparison, notation: Notation) -> Gap:
+    sides = (answer.at, answer.versus) if isinstance(answer, WhyAnswer) else (answer.before, answer.after)
+    at, versus = (side.readings.get(answer.objective) for side in sides)
+    difference = at.value - versus.value if at and versus else 0.0
+    if isinstance(answer, WhyAnswer) and answer.difference:
+        difference = answer.difference.value
+    return Gap(answer.objective, notation, notation.is_worse(answer.objective, difference))
+
+
+def between(answer: Comparison) -> str:
+    return f"the gap in {answer.objective} between {' and '.join(sides_of(answer))}"
 
 
 @conclusion.register
@@ -58,7 +114,7 @@ def _why(answer: results.WhyAnswer, notation: Notation) -> Conclusion:
         detail = "The readings say how their runs went, not what changing the options would do."
     else:
         headline, detail = f"{objective} cannot be compared between {at} and {versus}.", ""
-    shares = _shares(f"Share of the difference in {objective}", answer.root_causes, notation)
+    detail, shares = f"{detail} {about_the_best(answer)}".strip(), _shares(answer, notation)
     pairs = Statements(f"Causes that act together at {at} (estimated)", list(map(_interaction, answer.interactions)))
     readings = _compared(notation, (at, answer.at), (versus, answer.versus))
     return Conclusion.of(answer, bool(answer.root_causes), headline, detail, shares, pairs, readings)
@@ -77,7 +133,7 @@ def _blame(causes: Sequence[RootCause]) -> str:
 
 def _interaction(pair: results.Interaction) -> tuple[str, str]:
     part = share(pair.share, pair.interval)
-    said = f"{_INTERACTION_WORDS[pair.kind]}; undoing both removes {part.value} of the difference ({part.interval})"
+    said = f"{_INTERACTION_WORDS[pair.kind]}; undoing both removes {part.value} of the gap ({part.interval})"
     return " and ".join(pair.options), said
 
 
@@ -90,7 +146,7 @@ def _fix(answer: FixAnswer, notation: Notation) -> Conclusion:
     is_untried = answer.basis == "estimated" and not any(reading.runs for reading in answer.after.readings.values())
     is_promising = not answer.fixed and is_untried and bool(changes) and probability >= _LIKELY
     if is_promising:
-        promise = f"should meet the goal (probability {chance(probability)})"
+        promise = f"should meet the goal (probability {chance_of_fix(answer)})"
         headline = f"Changing {listed(changes)} {promise}, but it was not measured."
     elif not answer.fixed:
         headline = f"No fix was found for {start}."
@@ -98,7 +154,7 @@ def _fix(answer: FixAnswer, notation: Notation) -> Conclusion:
         if answer.basis == "unidentified" and answer.before.readings:
             detail += f" {_NOT_IDENTIFIED}"
         elif changes and answer.probability is not None:
-            detail += f" The probability that it does is {chance(probability)}."
+            detail += f" The probability that it does is {chance_of_fix(answer)}."
     elif not changes:
         headline = f"Nothing to fix: {start} already {'meets' if measured else 'seems to meet'} the goal."
     elif measured:
@@ -112,9 +168,15 @@ def _fix(answer: FixAnswer, notation: Notation) -> Conclusion:
     return Conclusion.of(answer, answer.fixed or is_promising, headline, detail, *shown)
 
 
+def chance_of_fix(answer: FixAnswer) -> str:
+    runs = max((reading.runs for reading in answer.after.readings.values()), default=0)
+    return chance(answer.probability or 0.0, runs)
+
+
 def _repair(repair: results.Repair, notation: Notation) -> tuple[str, str]:
     settings = ", ".join(f"{name} = {notation.setting(name, value)}" for name, value in repair.changes.items())
-    return settings, f"{chance(repair.probability)}, {count(repair.runs, 'run') if repair.runs else 'never run'}"
+    runs = count(repair.runs, "run") if repair.runs else "never run"
+    return settings, f"{chance(repair.probability, repair.runs)}, {runs}"
 
 
 @conclusion.register
@@ -186,7 +248,8 @@ def _rank(answer: results.RankAnswer, notation: Notation) -> Conclusion:
     for cause in answer.causes:
         best = f"best at {notation.setting(cause.option, cause.best)}"
         written = notation.figure(objective, cause.effect, cause.interval)
-        rows.append(Contribution(cause.option, best, written, cause.effect, cause.interval, cause.paths))
+        routes = [blocks.Route([path]) for path in cause.paths]
+        rows.append(Contribution(cause.option, best, written, cause.effect, cause.interval, routes))
     if len(rows) > 1:
         headline = f"{rows[0].option} has the largest effect on {objective}, of {len(rows)} options that matter."
     elif rows:
@@ -209,7 +272,7 @@ def _effect(answer: results.EffectAnswer, notation: Notation) -> Conclusion:
     written, (low, high), found = notation.figure(outcome, value, interval), interval, True
     if answer.kind == "probability":
         headline = f"The probability is {chance(value)}."
-        detail = f"95% interval {chance(low)} to {chance(high)}, estimated."
+        detail = f"95% interval {chances(interval)}, estimated."
     elif answer.cause is None or answer.levels is None:
         headline, detail = f"The expected {outcome} is {written.value}.", f"95% interval {written.interval}, estimated."
     else:
@@ -260,9 +323,8 @@ def _failures(answer: results.FailuresAnswer, notation: Notation) -> Conclusion:
 
 
 def _rate(rate: results.FailureRate) -> str:
-    low, high = map(chance, rate.interval)
     statuses = f"; status: {', '.join(rate.statuses)}" if rate.statuses else ""
-    part = f"{chance(rate.rate)}, 95% interval {low} to {high}"
+    part = f"95% interval of the rate {chances(rate.interval)}"
     return f"{rate.failures:,} of {count(rate.runs, 'run')} failed ({part}){statuses}"
 
 
@@ -284,10 +346,11 @@ def reuse_blocks(result: results.Result) -> Iterator[Statements]:
 
 
 def listed(changes: Sequence[Change]) -> str:
-    if len(changes) > _MOST_NAMES_IN_A_HEADLINE:
-        return count(len(changes), "option")
-    *others, last = (change.option for change in changes)
-    return f"{', '.join(others)} and {last}" if others else last
+    return _some([change.option for change in changes])
+
+
+def _some(options: Sequence[str]) -> str:
+    return count(len(options), "option") if len(options) > _MOST_NAMES_IN_A_HEADLINE else joined(options)
 
 
 def changes_between(old: Config, new: Config, notation: Notation) -> tuple[Change, ...]:
@@ -306,7 +369,7 @@ def _before_and_after(
     return [
         blocks.Diff(title, changes),
         _compared(notation, ("before", answer.before), ("after", answer.after)),
-        _shares(f"Share of the change in {answer.objective}", answer.root_causes, notation),
+        _shares(answer, notation),
     ]
 
 
@@ -326,10 +389,6 @@ def _reading(name: str, where: str, estimate: Estimate, notation: Notation, refe
     return Reading(name, where, written, basis(estimate), estimate.value, estimate.interval, reference)
 
 
-def _shares(title: str, causes: Sequence[RootCause], notation: Notation) -> Causes:
-    rows = []
-    for cause in causes:
-        values = " versus ".join(notation.setting(cause.option, value) for value in (cause.at, cause.versus))
-        written = share(cause.share, cause.interval)
-        rows.append(Contribution(cause.option, values, written, cause.share, cause.interval, cause.paths))
-    return Causes(f"{title} (estimated)", rows, whole=1.0)
+def _shares(answer: Comparison, notation: Notation) -> Causes:
+    rows = list(map(gap_of(answer, notation).contribution, answer.root_causes))
+    return Causes(f"Causes of {between(answer)} (estimated)", rows, whole=1.0)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, groupby, pairwise
 from statistics import fmean
 from typing import TypeAlias
@@ -30,7 +30,10 @@ _LANE_PITCH = 10
 _COLUMN_GAP = 72
 _ARC_REACH = 44
 _HEADING_HEIGHT = 30
+_HEADING_BASELINE = 12
 _MARGIN = 2
+_NARROW_WIDTH = 340
+_NARROW_BOX = 150  # at least
 _SWEEPS = 8
 _SETTLING_PASSES = 12
 
@@ -61,7 +64,7 @@ class Curve:
 class Drawing:
     width: float
     height: float
-    headings: tuple[tuple[Role, float], ...]  # each tier, and its x
+    headings: tuple[tuple[Role, float, float], ...]  # each tier, with its x and y
     boxes: tuple[Box, ...]
     curves: tuple[Curve, ...]
     unlinked: tuple[Node, ...]  # not drawn
@@ -70,7 +73,8 @@ class Drawing:
 def cited_paths(conclusions: Iterable[Conclusion]) -> list[tuple[str, ...]]:
     """The causal paths that the answers name: each cause's strongest, then its second, and so on."""
     causes = [row for said in conclusions for block in said.blocks if isinstance(block, Causes) for row in block.rows]
-    ranked = sorted(((rank, path) for cause in causes for rank, path in enumerate(cause.paths)), key=lambda p: p[0])
+    paths = [[path for route in cause.routes for path in route.paths] for cause in causes]
+    ranked = sorted((pair for own in paths for pair in enumerate(own)), key=lambda pair: pair[0])
     return [path for _, path in ranked]
 
 
@@ -119,7 +123,7 @@ def draw(graph: Graph) -> Drawing:
         width=max(0, lefts[-1] - _COLUMN_GAP) + _MARGIN + (_ARC_REACH if ends_in_arc else 0),
         height=max(middles.values(), default=0) + _BOX_HEIGHT / 2 + _MARGIN,
         headings=tuple(
-            (role, lefts[next(indices)])
+            (role, lefts[next(indices)], _HEADING_BASELINE)
             for role, indices in groupby(range(len(columns)), key=lambda index: columns[index][0].role)
         ),
         boxes=tuple(
@@ -132,6 +136,31 @@ def draw(graph: Graph) -> Drawing:
         ),
         unlinked=unlinked,
     )
+
+
+def draw_narrow(graph: Graph) -> Drawing:
+    """For a phone: one variable a row. Edges are arcs: those into an objective on the left, the rest on the right."""
+    wide = draw(graph)
+    width = max([_NARROW_BOX, *(box.width for box in wide.boxes)])
+    left, y = round(0.45 * (_NARROW_WIDTH - width)), 0.0
+    headings, boxes = [], {}
+    for role, tier in groupby(sorted(wide.boxes, key=lambda box: (box.x, box.y)), key=lambda box: box.node.role):
+        headings.append((role, left, y + _HEADING_BASELINE))
+        y += _HEADING_HEIGHT
+        for box in tier:
+            boxes[box.node.name] = replace(box, x=left, y=y, width=width)
+            y += _BOX_PITCH
+
+    def arc(edge: Edge) -> Curve:
+        start, end = (boxes[name].y + _BOX_HEIGHT / 2 for name in (edge.source, edge.target))
+        is_left = boxes[edge.target].node.role == "objective"
+        x, room = (left, -left) if is_left else (left + width, _NARROW_WIDTH - left - width)
+        reach = room * (0.3 + abs(end - start) / y)  # a curve goes three quarters of the way to its handles
+        path = f"M{x:g},{start:g} C{x + reach:.0f},{start:g} {x + reach:.0f},{end:g} {x:g},{end:g}"
+        return Curve(edge, path, (x + 0.75 * reach, (start + end) / 2))
+
+    curves = tuple(arc(curve.edge) for curve in wide.curves)
+    return Drawing(_NARROW_WIDTH, y, tuple(headings), tuple(boxes.values()), curves, wide.unlinked)
 
 
 def _tiers(graph: Graph) -> list[list[Node]]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from unicorn.interop.graphs import TIERS, to_networkx
 from unicorn.report.printable import printable
 from unicorn.report.sharing import reworded
-from unicorn.results import Graph, Node
+from unicorn.results import Edge, Graph, Node
 
 _DOT_SHAPES = {"context": "hexagon", "option": "box", "event": "ellipse", "objective": "doubleoctagon"}
 _DOT_EDGES = {
@@ -31,7 +31,7 @@ def as_dot(graph: Graph) -> str:
             )
         lines.append("  }")
     lines += [
-        f'  {ids[edge.source]} -> {ids[edge.target]} [label="{edge.confidence:.2f}", {_DOT_EDGES[edge.kind]}, '
+        f'  {ids[edge.source]} -> {ids[edge.target]} [label="{_confidence(edge)}", {_DOT_EDGES[edge.kind]}, '
         f'kind={edge.kind}, confidence="{edge.confidence}"];'
         for edge in graph.edges
     ]
@@ -47,7 +47,7 @@ def as_mermaid(graph: Graph) -> str:
             lines.append(f'    {ids[node.name]}["{label}"]')
         lines.append("  end")
     lines += [
-        f"  {ids[edge.source]} {_MERMAID_EDGES[edge.kind]}|{edge.confidence:.2f}| {ids[edge.target]}"
+        f"  {ids[edge.source]} {_MERMAID_EDGES[edge.kind]}|{_confidence(edge)}| {ids[edge.target]}"
         for edge in graph.edges
     ]
     return "\n".join([*lines, ""])
@@ -65,6 +65,11 @@ def as_graphml(graph: Graph) -> str:
 
 
 WRITERS: Mapping[str, Callable[[Graph], str]] = {"dot": as_dot, "graphml": as_graphml, "mermaid": as_mermaid}
+
+
+def _confidence(edge: Edge) -> str:
+    """Never rounded to a certainty."""
+    return f"{min(edge.confidence, 0.99):.2f}"
 
 
 def _ids(graph: Graph) -> dict[str, str]:

@@ -9,10 +9,11 @@ from itertools import pairwise
 from typing import Any
 
 from unicorn.questions.exhibits.controls import Controls
+from unicorn.questions.exhibits.focus import leading_answer, named_causes
 from unicorn.questions.exhibits.gathering import Exhibits
 from unicorn.report import plots, provenance
-from unicorn.report.conclusions import conclusion, reuse_blocks
-from unicorn.report.drawing import cited_paths, draw, excerpt
+from unicorn.report.conclusions import conclusion, conclusions_of, reuse_blocks
+from unicorn.report.drawing import cited_paths, draw, draw_narrow, excerpt
 from unicorn.report.notation import Notation
 from unicorn.report.overview import overview
 from unicorn.report.page import render_conclusions, render_page
@@ -25,7 +26,7 @@ from unicorn.store.trial import Trial
 
 def render_answers(answers: Sequence[Answer], graph: Graph | None = None) -> str:
     """A page of answers alone, which needs no runs. The graph's nodes give the units."""
-    return render_conclusions([conclusion(answer, Notation.of(graph)) for answer in answers])
+    return render_conclusions(conclusions_of(answers, Notation.of(graph)))
 
 
 def render_html(
@@ -35,10 +36,14 @@ def render_html(
     dataset, query = exhibits.dataset, exhibits.dataset.query
     unmasked, result, trials = result, shared(result, query), shared_trials(trials, query)
     notation = Notation.of(result.graph, query)
-    opening, conclusions = overview(result, notation), [conclusion(answer, notation) for answer in result.answers]
+    opening, conclusions = overview(result, query), conclusions_of(result.answers, notation)
     paths = cited_paths(conclusions)
     part = excerpt(result.graph, paths)
-    causes = [effect.option for effect in exhibits.effects]
+    lead = leading_answer(result.answers)
+    causes = [
+        *(c for name in query.objectives for c in named_causes(result, name)),
+        *(e.option for e in exhibits.effects),
+    ]
     records = {} if dataset.is_table else exhibits.records
     return render_page(
         "report.html.jinja",
@@ -56,6 +61,8 @@ def render_html(
         reuse=reuse_blocks(result),
         drawing=draw(result.graph),
         excerpt=None if part is result.graph else draw(part),
+        narrow=draw_narrow(part),
+        lead=result.answers.index(lead) + 1 if lead else 0,
         cited={edge for path in paths for edge in pairwise(path)},
         effects=[plots.effect_chart(effect, notation) for effect in exhibits.effects],
         pairs=[plots.pair_chart(pair, notation) for pair in exhibits.pairs],
@@ -67,7 +74,7 @@ def render_html(
         mishaps=provenance.mishaps(trials),
         noise=[plots.noise_sentence(scatter, notation) for scatter in exhibits.scatters],
         repeats=[plots.noise_chart(dataset, one, notation) for one in exhibits.scatters if one.is_noisy],
-        trials=trial_table(dataset, trials, causes, notation),
+        trials=trial_table(dataset, trials, causes, [path[-2] for path in paths], notation),
         origin=provenance.facts(dataset, trials, environment or {}),
         command=provenance.command(query),
         outline=provenance.outline(query),

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from textwrap import indent
 
 from unicorn.query.spec import Query
 from unicorn.report import blocks, provenance
-from unicorn.report.conclusions import conclusion, reuse_blocks
+from unicorn.report.conclusions import conclusions_of, reuse_blocks
 from unicorn.report.drawing import cited_paths, excerpt
 from unicorn.report.graph_files import as_mermaid
 from unicorn.report.notation import Notation, count
@@ -27,10 +28,11 @@ def render_markdown(result: Result, query: Query, origin: Sequence[tuple[str, st
     """`origin` are the facts of `provenance`."""
     result = shared(result, query)
     notation = Notation.of(result.graph, query)
-    opening, conclusions = overview(result, notation), [conclusion(answer, notation) for answer in result.answers]
+    opening, conclusions = overview(result, query), conclusions_of(result.answers, notation)
     parts = [f"## {text(opening.headline)}", text(opening.detail)]
     for point in opening.points:
         parts += [f"**{point.title}**", _changes(point.changes), _list((*point.sentences, *point.caveats))]
+        parts += [part for place, lines in point.lines for part in (text(place), fenced(lines))]
     for said in conclusions:
         parts += _folded(f"{said.question}: {said.headline}", _answer(said))
     parts += _graph(excerpt(result.graph, cited_paths(conclusions)), result.graph)
@@ -97,6 +99,8 @@ def _block(block: blocks.TextBlock) -> str:
         case blocks.Readings():
             rows = [(row.name, row.where, row.figure.value, row.figure.interval, row.basis) for row in block.rows]
             body = table(("Reading", "Where", "Value", "95% interval", "Basis"), rows)
+        case blocks.Causes() if block.rows[0].sentence:
+            body = "\n".join(map(_explained, block.rows))
         case blocks.Causes():
             body = table(("Option", "Setting", "Size", "95% interval", "Strongest path"), map(_cause, block.rows))
         case blocks.Settings():
@@ -110,8 +114,13 @@ def _block(block: blocks.TextBlock) -> str:
     return f"**{text(block.title)}**\n\n{body}"
 
 
+def _explained(cause: blocks.Contribution) -> str:
+    routes = [f"{route.figure or 'Path'}: {'; '.join(route.lines('→'))}" for route in cause.routes]
+    return f"- {text(cause.sentence)}\n{indent(_list([*routes, cause.amounts]), '  ')}"
+
+
 def _cause(cause: blocks.Contribution) -> Sequence[str]:
-    strongest = " → ".join(cause.paths[0] if cause.paths else ())
+    strongest = cause.routes[0].lines("→")[0] if cause.routes else ""
     return cause.option, cause.setting, cause.figure.value, cause.figure.interval, strongest
 
 

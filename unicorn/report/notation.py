@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
 from unicorn.query.masking import with_aliases
-from unicorn.query.space import Choice, Option, Value
+from unicorn.query.space import Choice, Option, Range, Value
 from unicorn.query.spec import Query
 from unicorn.results import Estimate, Graph, Interval
 
@@ -16,6 +17,7 @@ BASIS_WORDS = {"measured": "measured", "estimated": "estimated", "unidentified":
 _TIME = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 _DECIMAL_BYTES = {"B": 1.0, "kB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 1e12}
 _BINARY_BYTES = {"B": 1.0, "KiB": 2.0**10, "MiB": 2.0**20, "GiB": 2.0**30, "TiB": 2.0**40}
+_LONGEST = 8  # characters
 _SYNONYMS = {"µs": "us", "μs": "us", "seconds": "s", "bytes": "B", "KB": "kB"}
 
 
@@ -31,11 +33,16 @@ def percent(fraction: float) -> str:
     return f"{round(fraction * 100):,}%"
 
 
-def chance(probability: float) -> str:
-    """Never rounded to a certainty."""
-    if 0 < probability < 0.005:
-        return "under 1%"
-    return "over 99%" if 0.995 <= probability < 1 else percent(probability)
+def chance(probability: float, runs: int | None = None) -> str:
+    """An estimate, so never a certainty. Fewer than two `runs` of what it is about cannot vouch for the last 5%."""
+    if probability > 0.95 and runs is not None and runs < 2:
+        return "over 95%"
+    return "under 1%" if probability <= 0.005 else "over 99%" if probability >= 0.995 else percent(probability)
+
+
+def chances(interval: Interval) -> str:
+    low, high = interval
+    return f"{chance(low) if low > 0.005 else '0%'} to {chance(high)}"
 
 
 def basis(estimate: Estimate) -> str:
@@ -45,6 +52,11 @@ def basis(estimate: Estimate) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def joined(names: Sequence[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 @dataclass(frozen=True)
@@ -59,7 +71,13 @@ class Figure:
 
 
 def share(fraction: float, interval: Interval) -> Figure:
-    return Figure(percent(fraction), f"{percent(interval[0])} to {percent(interval[1])}")
+    """An estimated share is never a flat 100%, and one that passes it by chance is not more than the whole."""
+    value, low, high = map(percent, (fraction, *interval))
+    if value == "100%" or interval[0] <= 1 < fraction < 1.1:
+        value = "about all"
+    elif 0 < fraction <= 0.005:
+        value = "under 1%"
+    return Figure(value, "to within 1%" if low == high else f"{low} to {high}")
 
 
 def quantity(value: float, unit: str | None) -> str:
@@ -93,15 +111,18 @@ def best_unit(magnitude: float, unit: str | None) -> tuple[float, str]:
 
 @dataclass(frozen=True)
 class Notation:
-    """The units of one campaign's readings, and the spellings of its options' values."""
+    """The units of one campaign's readings, the spellings of its options' values, and which way is better."""
 
     units: Mapping[str, str] = field(default_factory=dict)
     options: Mapping[str, Option] = field(default_factory=dict)
+    directions: Mapping[str, str] = field(default_factory=dict)  # of the objectives
 
     @classmethod
     def of(cls, graph: Graph | None = None, query: Query | None = None) -> Notation:
         units = {node.name: node.unit for node in graph.nodes if node.unit} if graph else {}
-        return cls({**query.units, **units}, with_aliases(query).space.options) if query else cls(units)
+        return (
+            cls({**query.units, **units}, with_aliases(query).space.options, query.objectives) if query else cls(units)
+        )
 
     def quantity(self, reading: str, value: float) -> str:
         return quantity(value, self.units.get(reading))
@@ -112,14 +133,25 @@ class Notation:
     def estimate(self, reading: str, estimate: Estimate) -> Figure:
         return self.figure(reading, estimate.value, estimate.interval)
 
+    def change(self, reading: str, estimate: Estimate) -> Figure:
+        written = self.estimate(reading, estimate)
+        return Figure("+" * (estimate.value > 0) + written.value, written.interval)
+
+    def is_worse(self, reading: str, difference: float) -> bool:
+        """False also where no direction is known."""
+        return difference != 0 and self.directions.get(reading) == ("minimize" if difference > 0 else "maximize")
+
     def level(self, name: str, value: Value) -> str:
         """A value of an option, or of a reading, which is rounded."""
         is_reading = isinstance(value, float) and name not in self.options
         return self.quantity(name, float(value)) if is_reading else self.setting(name, value)
 
     def setting(self, name: str, value: Value) -> str:
-        """An option's value, never rounded: people copy it into their configuration."""
+        """An option's value, as people copy it. Only a long fraction that was drawn from a range is rounded."""
         option = self.options.get(name)
+        if isinstance(option, Range) and not option.step and isinstance(value, float) and len(str(value)) > _LONGEST:
+            size = min(abs(value), option.high - option.low) or abs(value)
+            return str(round(value, max(3 - math.floor(math.log10(size)), 0))).removesuffix(".0")
         if isinstance(option, Choice) and value in option.spellings:
             return option.spell(value)
         if isinstance(value, bool):

@@ -3,19 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from unicorn.query.masking import MASK
+from unicorn.query.spec import Query
 from unicorn.questions.exhibits.focus import leading_answer, sides_of
 from unicorn.report.blocks import Change
-from unicorn.report.conclusions import changes_between, conclusion, listed
-from unicorn.report.notation import BASIS_WORDS, Notation, basis, chance, count, share
-from unicorn.results import Answer, FixAnswer, OptimumAnswer, Paths, RankAnswer, Result, RootCause, Side, WhyAnswer
+from unicorn.report.causes import through
+from unicorn.report.conclusions import (
+    Comparison,
+    about_the_best,
+    between,
+    chance_of_fix,
+    changes_between,
+    conclusion,
+    contrast,
+    gap_of,
+    is_about_the_same,
+    listed,
+)
+from unicorn.report.notation import BASIS_WORDS, Notation, basis, count
+from unicorn.report.remedy import native_lines
+from unicorn.results import Answer, FixAnswer, OptimumAnswer, RankAnswer, Result, Side, WhyAnswer
 
 _CAUSES_SHOWN = 3
 _CHANGES_SHOWN = 6
 _CAVEATS_SHOWN = 2
-
-Comparison = FixAnswer | OptimumAnswer | WhyAnswer
 
 
 @dataclass(frozen=True)
@@ -24,6 +37,7 @@ class Point:
     sentences: tuple[str, ...]
     changes: tuple[Change, ...] = ()
     caveats: tuple[str, ...] = ()
+    lines: tuple[tuple[str, str], ...] = ()  # where the changes go, and the text to put there
 
 
 @dataclass(frozen=True)
@@ -33,8 +47,8 @@ class Overview:
     points: tuple[Point, ...] = ()
 
 
-def overview(result: Result, notation: Notation) -> Overview:
-    lead = leading_answer(result.answers)
+def overview(result: Result, query: Query) -> Overview:
+    lead, notation = leading_answer(result.answers), Notation.of(result.graph, query)
     if lead is None:
         return Overview("There is no answer yet.")
     said = conclusion(lead, notation)
@@ -42,10 +56,12 @@ def overview(result: Result, notation: Notation) -> Overview:
         return Overview(said.headline, said.detail, (*_ranking(lead, notation), _sureness(lead)))
     (name, start), *others = sides_of(lead).items()
     title = "The start" if isinstance(lead, OptimumAnswer) else "The problem"
+    why, *further = _reasons(lead, result.answers, notation)
     points = [
         Point(title, _readings(f"At {name}", start, notation)),
-        Point("Why", _reasons(lead, result.answers, notation)),
-        *(_remedy(lead, said.found, start, other, side, notation) for other, side in others),
+        why,
+        *(_remedy(lead, said.found, query, notation) for _ in others),
+        *further,
         _sureness(lead),
     ]
     headline = _gain(lead, notation) or said.headline
@@ -74,41 +90,40 @@ def _readings(opening: str, side: Side, notation: Notation) -> tuple[str, ...]:
     return (f"{opening}, {', and '.join(parts) or 'no run ended well'}.",)
 
 
-def _reasons(lead: Comparison, answers: Sequence[Answer], notation: Notation) -> tuple[str, ...]:
-    """A `why` about the same configuration knows all its causes; a fix, only those that it changes."""
-    start = next(iter(sides_of(lead).values())).configuration
-    whys = (a for a in answers if isinstance(a, WhyAnswer) and a.objective == lead.objective and a.root_causes)
-    source = next((why for why in whys if why.at.configuration == start), lead)
-    causes = [cause for cause in source.root_causes if cause.share > 0]
-    if not causes:
-        return ("No option stands out from the noise as the cause.",) if isinstance(lead, WhyAnswer) else ()
-    other = list(sides_of(source))[-1]
-    sentences = [
-        _reason(cause, "" if place else f" of the difference from {other}", notation)
-        for place, cause in enumerate(causes[:_CAUSES_SHOWN])
-    ]
+def _reasons(lead: Comparison, answers: Sequence[Answer], notation: Notation) -> list[Point]:
+    """The causes of the gap that the lead closes. A `why` about the same configuration adds those that it lacks."""
+    named, points = {cause.option for cause in lead.root_causes if cause.share > 0}, []
+    if named:
+        points.append(Point("Why", _sentences(lead, set(), notation), caveats=(f"That is {between(lead)}.",)))
+    if isinstance(lead, WhyAnswer):
+        return points or [Point("Why", ("No option stands out from the noise as the cause.",))]
+    whys = (answer for answer in answers if isinstance(answer, WhyAnswer) and is_about_the_same(answer, lead))
+    if (why := next(whys, None)) and (more := _sentences(why, named, notation)):
+        remarks = [f"That is {between(why)}.", about_the_best(why), isinstance(lead, FixAnswer) and contrast(why, lead)]
+        points.append(Point("Other causes" if named else "Why", more, caveats=(" ".join(r for r in remarks if r),)))
+    return points or [Point("Why", ())]
+
+
+def _sentences(answer: Comparison, known: set[str], notation: Notation) -> tuple[str, ...]:
+    causes = [cause for cause in answer.root_causes if cause.share > 0 and cause.option not in known]
+    sentences = list(map(gap_of(answer, notation).sentence, causes[:_CAUSES_SHOWN]))
     if rest := causes[_CAUSES_SHOWN:]:
         sentences.append(f"The answers below name {count(len(rest), 'smaller cause')}.")
     return tuple(sentences)
 
 
-def _reason(cause: RootCause, whole: str, notation: Notation) -> str:
-    setting = f"{cause.option} = {notation.setting(cause.option, cause.at)}"
-    return f"{setting} accounts for {share(cause.share, cause.interval)}{whole}{_through(cause.paths)}."
-
-
-def _through(paths: Paths) -> str:
-    events = paths[0][1:-1] if paths else ()
-    return f", through {' and then '.join(events)}" if events else ""
-
-
-def _remedy(lead: Comparison, works: bool, start: Side, name: str, side: Side, notation: Notation) -> Point:
+def _remedy(lead: Comparison, works: bool, query: Query, notation: Notation) -> Point:
+    (_, start), (name, side) = sides_of(lead).items()
     if isinstance(lead, WhyAnswer):
         culprits = {cause.option: cause.versus for cause in lead.root_causes if cause.share > 0}
         changes = changes_between(start.configuration, culprits, notation)
         untested = ("These changes alone were not tested as a fix. A fix question would test them.",) * bool(changes)
-        title = "What to try" if changes else "The comparison"
-        return Point(title, (*_readings(f"At {name}", side, notation), *untested), changes)
+        point = Point(
+            "What to try" if changes else "The comparison",
+            (*_readings(f"At {name}", side, notation), *untested),
+            changes,
+        )
+        return _with_lines(point, query, start, Side(configuration=start.configuration | culprits, readings={}))
     if isinstance(lead, FixAnswer):
         title = "The fix" if lead.fixed else "The likely fix" if works else "Best attempt"
     else:
@@ -117,7 +132,14 @@ def _remedy(lead: Comparison, works: bool, start: Side, name: str, side: Side, n
     changes = changes_between(start.configuration, {**blamed, **side.configuration}, notation)
     rest = changes[_CHANGES_SHOWN:]
     opening = f"With these and {count(len(rest), 'more change')}, listed below" if rest else "With it"
-    return Point(title, _readings(opening, side, notation), changes[:_CHANGES_SHOWN])
+    point = Point(title, _readings(opening, side, notation), changes[:_CHANGES_SHOWN])
+    return _with_lines(point, query, start, side) if works else point
+
+
+def _with_lines(point: Point, query: Query, before: Side, after: Side) -> Point:
+    lines = tuple((place, "\n".join(own)) for place, own in native_lines(query, before, after, is_shared=True))
+    masked = [f"Put your own values where {MASK} stands."] * any(MASK in text for _, text in lines)
+    return replace(point, lines=lines, caveats=tuple(masked))
 
 
 def _ranking(lead: Answer, notation: Notation) -> Iterator[Point]:
@@ -127,7 +149,7 @@ def _ranking(lead: Answer, notation: Notation) -> Iterator[Point]:
             effect = notation.figure(lead.objective, cause.effect, cause.interval)
             sentences.append(
                 f"Changing {cause.option} moves {lead.objective} by {effect.value} on average ({effect.interval})"
-                f"{_through(cause.paths)}. It is best at {notation.setting(cause.option, cause.best)}."
+                f"{through(cause.paths)}. It is best at {notation.setting(cause.option, cause.best)}."
             )
         yield Point("What matters", tuple(sentences))
 
@@ -138,7 +160,7 @@ def _sureness(lead: Answer) -> Point:
     if isinstance(lead, Comparison) and lead.root_causes and lead.basis == "measured":
         opening += " The shares are the model's estimates."
     if isinstance(lead, FixAnswer) and lead.changes and lead.probability is not None:
-        opening += f" The probability that the change meets the goal is {chance(lead.probability)}."
+        opening += f" The probability that the change meets the goal is {chance_of_fix(lead)}."
     rest = lead.caveats[_CAVEATS_SHOWN:]
     more = [f"The answer below has {count(len(rest), 'more caveat')}."] if rest else []
     return Point("How sure", (opening,), caveats=(*lead.caveats[:_CAVEATS_SHOWN], *more))

@@ -27,7 +27,7 @@ from markupsafe import Markup, escape
 
 from unicorn.report.blocks import Conclusion, Contribution, Reading
 from unicorn.report.charts import plotly_figure
-from unicorn.report.notation import count, percent, quantity
+from unicorn.report.notation import chance, count, percent, quantity
 from unicorn.report.printable import printable
 
 _CHART_MARK = '<div class="plot"'  # users' text cannot hold it, since that is escaped
@@ -101,6 +101,6 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    templates.filters.update(percent=percent, counted=count, quantity=quantity, coded=_coded)
+    templates.filters.update(percent=percent, chance=chance, counted=count, quantity=quantity, coded=_coded)
     templates.globals.update(bar=_bar, plotly_figure=plotly_figure)
     return templates

@@ -21,10 +21,16 @@ def remedy_in(result: Result) -> FixAnswer | OptimumAnswer | None:
     return fixes[0] if fixes else gains[0] if gains else None
 
 
-def native_lines(query: Query, before: Side, after: Side) -> Iterator[tuple[str, list[str]]]:
-    """Where each change goes, and its lines. An option stands in the first place that mentions it."""
-    config, options, mask = after.configuration, with_aliases(query).space.options, mask_for(query, has_settings=True)
-    spelled = {f"{{{name}}}": options[name].spell(value) for name, value in config.items()}
+def native_lines(
+    query: Query, before: Side, after: Side, *, is_shared: bool = False
+) -> Iterator[tuple[str, list[str]]]:
+    """Where each change goes, and its lines. An option stands in the first place that mentions it.
+
+    Lines that go into a report are shared, and so also lose what only may be a secret.
+    """
+    config, options = after.configuration, with_aliases(query).space.options
+    mask = mask_for(query, has_settings=not is_shared)
+    spelled = {f"{{{name}}}": option.spell(config[name]) for name, option in options.items() if name in config}
     placeholder = re.compile("|".join(map(re.escape, spelled)))
     waiting = [name for name, value in config.items() if value != before.configuration[name]]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,12 +16,12 @@ from rich.text import Text
 from unicorn.query.spec import Query
 from unicorn.report import blocks
 from unicorn.report.blocks import Causes, Conclusion, Diff, Front, Readings
-from unicorn.report.conclusions import conclusion, reuse_blocks
+from unicorn.report.conclusions import conclusion, conclusions_of, reuse_blocks
 from unicorn.report.notation import Figure, Notation, count
 from unicorn.report.printable import printable
 from unicorn.results import Answer, Graph, Result
 
-_PATHS_A_CAUSE = 2  # the rest are in the report
+_ROUTES_A_CAUSE = 4  # the rest are in the report
 _MEMBERS_SHOWN = 9  # of a front, evenly spaced, and the compromise
 _DIFFERENCES_SHOWN = 6
 
@@ -30,9 +31,9 @@ def summary(result: Result, query: Query | None = None, most_lines: int | None =
     return _Fitted(list(_versions(result, Notation.of(result.graph, query))), most_lines)
 
 
-def answer_summary(answer: Answer, graph: Graph | None = None) -> RenderableType:
+def answer_summary(answer: Answer, graph: Graph | None = None, query: Query | None = None) -> RenderableType:
     """One answer. The graph's nodes give the units."""
-    return conclusion_summary(conclusion(answer, Notation.of(graph)))
+    return conclusion_summary(conclusion(answer, Notation.of(graph, query)))
 
 
 def conclusion_summary(said: Conclusion) -> RenderableType:
@@ -46,20 +47,22 @@ def plain(text: str, style: str = "") -> Text:
 
 def _versions(result: Result, notation: Notation) -> Iterator[Group]:
     """The whole first, then ever shorter. Caveats go last, and never unmentioned."""
-    conclusions = [conclusion(answer, notation) for answer in result.answers]
+    conclusions = conclusions_of(result.answers, notation)
     uses = Counter(caveat for said in conclusions for caveat in dict.fromkeys(said.caveats))
     common = [caveat for caveat, times in uses.items() if times > 1]
     own = [replace(said, caveats=tuple(c for c in said.caveats if c not in common)) for said in conclusions]
     yield _version(result, own, common)
     omission = "Shortened to fit the screen."
-    yield _version(result, _cut(own, causes=5, paths=1), common, omission)
-    brief = [replace(said, caveats=_first_sentences(said.caveats)) for said in _cut(own, causes=3, paths=0)]
-    yield _version(result, brief, _first_sentences(common), omission)
+    yield _version(result, _cut(own, causes=5, explained=5), common, omission)
+    own = [replace(said, caveats=_first_sentences(said.caveats)) for said in own]
+    for explained in (3, 1, 0):
+        yield _version(result, _cut(own, causes=3, explained=explained), _first_sentences(common), omission)
     omission += f" Read the {count(len(uses), 'caveat')} in the report before acting." * bool(uses)
-    bare = [replace(said, caveats=()) for said in brief]
-    yield _version(result, bare, (), omission)
-    diffs = [replace(said, blocks=tuple(b for b in said.blocks if isinstance(b, Diff))) for said in bare]
-    yield _version(result, diffs, (), omission)
+    own = [replace(said, caveats=()) for said in own]
+    for explained in (1, 0):
+        yield _version(result, _cut(own, causes=3, explained=explained), (), omission)
+    yield _version(result, _bare(own, sentences=1), (), omission)
+    yield _version(result, _bare(own, sentences=0), (), omission)
 
 
 def _version(result: Result, conclusions: Iterable[Conclusion], caveats: Sequence[str], omission: str = "") -> Group:
@@ -73,9 +76,18 @@ def _version(result: Result, conclusions: Iterable[Conclusion], caveats: Sequenc
     return Group(*parts, _remarks("Caveat:", caveats), ending, _remarks("Note:", () if omission else result.notes))
 
 
-def _cut(conclusions: Sequence[Conclusion], causes: int, paths: int) -> list[Conclusion]:
-    """Two answers often rest on the same two configurations, and then their figures are shown once."""
+def _cut(conclusions: Sequence[Conclusion], causes: int, explained: int) -> list[Conclusion]:
+    """Only the first `explained` causes of all keep their paths and amounts. Figures that repeat are shown once."""
     shown: list[list[Figure]] = []
+    turns = itertools.count()
+
+    def brief(row: blocks.Contribution) -> blocks.Contribution:
+        is_explained = next(turns) < explained if row.sentence else explained >= causes
+        return (
+            replace(row, routes=row.routes[: 2 if row.sentence else 1])
+            if is_explained
+            else replace(row, routes=(), moves=())
+        )
 
     def essentials(said: Conclusion) -> Iterator[blocks.Block]:
         for block in said.blocks:
@@ -84,12 +96,20 @@ def _cut(conclusions: Sequence[Conclusion], causes: int, paths: int) -> list[Con
             elif isinstance(block, Causes | Readings) and (figures := [row.figure for row in block.rows]) not in shown:
                 shown.append(figures)
                 if isinstance(block, Causes):
-                    rows = [replace(row, paths=row.paths[:paths]) for row in block.rows[:causes]]
                     cut = f", the first {causes} of {len(block.rows)}" * (len(block.rows) > causes)
-                    block = replace(block, title=block.title + cut, rows=rows)
+                    block = replace(block, title=block.title + cut, rows=list(map(brief, block.rows[:causes])))
                 yield block
 
     return [replace(said, blocks=tuple(essentials(said))) for said in conclusions]
+
+
+def _bare(conclusions: Sequence[Conclusion], sentences: int) -> Iterator[Conclusion]:
+    """The headlines and the changes, with the leading cause of the first few answers that have one."""
+    for said in conclusions:
+        leading = [b.rows[0].sentence for b in said.blocks if isinstance(b, Causes) and b.rows[0].sentence][:sentences]
+        sentences -= len(leading)
+        detail = " ".join([*_first_sentences([said.detail]), *leading]).strip()
+        yield replace(said, detail=detail, blocks=tuple(block for block in said.blocks if isinstance(block, Diff)))
 
 
 def _first_sentences(texts: Iterable[str]) -> tuple[str, ...]:
@@ -120,8 +140,10 @@ def _rows(block: blocks.TextBlock) -> RenderableType:
             )
         case Readings():
             return _grid((plain(r.name), plain(r.where), _figure(r.figure), plain(r.basis, "dim")) for r in block.rows)
+        case Causes() if block.rows[0].sentence:
+            return Group(*(_under(plain(cause.sentence), Group(*_how(cause))) for cause in block.rows))
         case Causes():
-            return _grid((plain(cause.option), Text("\n").join(_cause(cause))) for cause in block.rows)
+            return _grid((plain(cause.option), Group(_size(cause), *_how(cause))) for cause in block.rows)
         case blocks.Settings():
             return plain("  ".join(f"{name}={value}" for name, value in block.rows))
         case blocks.Formulas():
@@ -132,11 +154,21 @@ def _rows(block: blocks.TextBlock) -> RenderableType:
             return _front(block)
 
 
-def _cause(cause: blocks.Contribution) -> Iterator[Text]:
-    yield Text.assemble(_figure(cause.figure), "  ", plain(cause.setting))
-    yield from (plain(" -> ".join(path), "dim") for path in cause.paths[:_PATHS_A_CAUSE])
-    if rest := cause.paths[_PATHS_A_CAUSE:]:
-        yield plain(f"and {count(len(rest), 'more path')}", "dim")
+def _size(cause: blocks.Contribution) -> Text:
+    return Text.assemble(_figure(cause.figure), "  ", plain(cause.setting))
+
+
+def _how(cause: blocks.Contribution) -> Iterator[RenderableType]:
+    if routes := cause.routes[:_ROUTES_A_CAUSE]:
+        has_figures = any(route.figure for route in routes)
+        yield _grid(
+            [*[plain(str(route.figure or ""), "dim")] * has_figures, plain("\n".join(route.lines("->")), "dim")]
+            for route in routes
+        )
+    if rest := cause.routes[_ROUTES_A_CAUSE:]:
+        yield plain(f"and {len(rest)} more", "dim")
+    if cause.sentence and (cause.routes or cause.moves):
+        yield plain(cause.amounts, "dim")
 
 
 def _front(block: Front) -> RenderableType:
@@ -161,7 +193,7 @@ def _remarks(label: str, sentences: Sequence[str]) -> RenderableType:
     return _grid(((plain(label, "yellow"), plain(one)) for one in sentences), gap=1) if sentences else Group()
 
 
-def _grid(rows: Iterable[Iterable[Text]], gap: int = 2) -> Table:
+def _grid(rows: Iterable[Iterable[RenderableType]], gap: int = 2) -> Table:
     grid = Table.grid(padding=(0, gap))
     for row in rows:
         grid.add_row(*row)

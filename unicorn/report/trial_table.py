@@ -14,6 +14,8 @@ import numpy as np
 
 from unicorn.data.arrays import Indices
 from unicorn.data.dataset import Dataset
+from unicorn.io.quantities import read_quantity
+from unicorn.io.units import Quantity, scaled, units_like
 from unicorn.query.space import Choice, Value
 from unicorn.report.charts import Json
 from unicorn.report.notation import Notation, best_unit, count
@@ -24,21 +26,37 @@ from unicorn.store.trial import Trial
 MOST_ROWS = 20_000
 MOST_BYTES = 5_000_000
 _SAMPLED_ROWS = 50
+_LEADING_OPTIONS = 4
+_LEADING_EVENTS = 2
+_LEAST_COLUMNS = 6
+_FEW_COLUMNS = 10  # are all shown at once
+_MULTIPLES = ("k", "M", "G", "T")
 _LOST = ("failed", "timeout", "invalid")
 
 
 def trial_table(
-    dataset: Dataset, trials: Sequence[Trial], causes: Sequence[str], notation: Notation
-) -> tuple[list[Json], str]:
-    """With a sentence on what is left out, if anything is. The `causes` come first among the options."""
-    options = list(dict.fromkeys([*causes, *notation.options]))
+    dataset: Dataset, trials: Sequence[Trial], causes: Sequence[str], events: Sequence[str], notation: Notation
+) -> tuple[list[Json], int, str]:
+    """The columns, how many are shown at first, and a sentence on what is left out, if anything is.
+
+    The first `causes` and `events` come right after the objectives.
+    """
+    objectives = list(dataset.query.objectives)
+    leading = [
+        *objectives,
+        *[name for name in dict.fromkeys(causes) if name in notation.options][:_LEADING_OPTIONS],
+        *[name for name in dict.fromkeys(events) if name in dataset.readings and name not in objectives][
+            :_LEADING_EVENTS
+        ],
+    ]
+    names = list(dict.fromkeys([*leading, *notation.options]))
     total = len(dataset) if dataset.is_table else len(trials)
     runs = spaced(np.arange(total), MOST_ROWS)
 
     def columns(runs: Indices) -> Iterator[Json]:
         if dataset.is_table:
-            return _of_rows(dataset, runs, options, notation)
-        return _of_trials(dataset, [trials[run] for run in runs.tolist()], options, notation)
+            return _of_rows(dataset, runs, names, notation)
+        return _of_trials(dataset, [trials[run] for run in runs.tolist()], names, notation)
 
     kept: list[Json] = []
     room = MOST_BYTES
@@ -49,7 +67,8 @@ def trial_table(
             break
         kept.append(column)
     remark = f"To keep this page small, it holds {' and '.join(cuts)}. unicorn export prints everything."
-    return kept, remark if cuts else ""
+    shown = len(kept) if len(kept) <= _FEW_COLUMNS else max(2 + len(leading), _LEAST_COLUMNS)
+    return kept, shown, remark if cuts else ""
 
 
 def numbers(name: str, values: Sequence[float], unit: str | None = None, *, exact: bool = False) -> Json:
@@ -57,7 +76,8 @@ def numbers(name: str, values: Sequence[float], unit: str | None = None, *, exac
     sizes = sorted(abs(value) for value in values if value and math.isfinite(value))
     factor, suffix = best_unit(sizes[len(sizes) // 2] if sizes else 0, unit)
     cells = [_compact(float(f"{value * factor:.{15 if exact else 4}g}")) for value in values]
-    return {"name": printable(name), "unit": printable(suffix.strip()), "cells": cells, "exact": exact}
+    shown = suffix.strip()
+    return {"name": printable(name), "unit": printable(shown), "cells": cells, "exact": exact, "units": _factors(shown)}
 
 
 def words(name: str, values: Sequence[str], order: Iterable[str] = (), alarming: Iterable[str] = ()) -> Json:
@@ -71,35 +91,56 @@ def words(name: str, values: Sequence[str], order: Iterable[str] = (), alarming:
     }
 
 
+def _factors(unit: str) -> dict[str, float]:
+    """The units that a filter may name, in lower case, and the size of each in this one."""
+    names = [*_MULTIPLES, *units_like(unit), *(f"{prefix}{unit}" for prefix in _MULTIPLES), unit]
+    return {printable(name).lower(): size for name in names if (size := scaled(Quantity(1, name), unit or None))}
+
+
+def _amounts(spellings: Iterable[str]) -> tuple[dict[str, float], str]:
+    """Those that are quantities, such as 64kB, in one unit. Where all end as 512m or 2g do, they are sizes."""
+    read = {word: found for word in spellings if (found := read_quantity(word)) and math.isfinite(found.number)}
+    units = [found.unit for found in read.values() if found.unit]
+    unit = units[0] if units else ""
+    if units and all(one.upper() in ("K", "M", "G", "T") for one in units):
+        read, unit = {word: Quantity(found.number, found.unit.upper()) for word, found in read.items()}, "B"
+    return {word: amount for word, found in read.items() if (amount := scaled(found, unit or None)) is not None}, unit
+
+
 def _compact(number: float) -> float | None:
     if not math.isfinite(number):
         return None
     return int(number) if number.is_integer() and abs(number) < 1e15 else number
 
 
-def _of_trials(dataset: Dataset, trials: Sequence[Trial], options: Sequence[str], notation: Notation) -> Iterator[Json]:
+def _of_trials(dataset: Dataset, trials: Sequence[Trial], names: Sequence[str], notation: Notation) -> Iterator[Json]:
     """As they were measured: nothing is levelled or left out."""
-    objectives, set_aside = dataset.query.objectives, set(dataset.numbers[dataset.outliers].tolist())
+    set_aside = set(dataset.numbers[dataset.outliers].tolist())
 
     def reading(name: str) -> Json:
         return numbers(name, [t.outcome.readings.get(name, math.nan) for t in trials], notation.units.get(name))
 
     yield numbers("trial", [trial.number for trial in trials], exact=True)
     yield words("status", ["set aside" if t.number in set_aside else t.outcome.status for t in trials], alarming=_LOST)
-    yield from map(reading, objectives)
-    for name in options:
-        yield _settings(name, [trial.config.get(name, notation.options[name].default) for trial in trials], notation)
+    for name in names:
+        option = notation.options.get(name)
+        yield (
+            _settings(name, [t.config.get(name, option.default) for t in trials], notation) if option else reading(name)
+        )
     yield words("purpose", [trial.purpose for trial in trials])
     if any(trial.host for trial in trials):
         yield words("host", [trial.host for trial in trials])
     reported = dict.fromkeys(chain.from_iterable(trial.outcome.readings for trial in trials))
-    yield from (reading(name) for name in reported if name not in objectives)
+    yield from (reading(name) for name in reported if name not in names)
 
 
-def _of_rows(dataset: Dataset, runs: Indices, options: Sequence[str], notation: Notation) -> Iterator[Json]:
-    objectives, encoding = dataset.query.objectives, dataset.encoding
+def _of_rows(dataset: Dataset, runs: Indices, names: Sequence[str], notation: Notation) -> Iterator[Json]:
+    encoding = dataset.encoding
 
-    def reading(name: str) -> Json:
+    def column(name: str) -> Json:
+        if name in notation.options:
+            index = encoding.column[name]
+            return _settings(name, list(map(encoding.axes[index].decode, dataset.rows[runs, index].tolist())), notation)
         values = dataset.readings[name][runs].tolist()
         if categories := dataset.categories.get(name):
             return words(name, [categories[int(code)] if math.isfinite(code) else "" for code in values])
@@ -107,11 +148,7 @@ def _of_rows(dataset: Dataset, runs: Indices, options: Sequence[str], notation: 
 
     yield numbers("row", (runs + 1).tolist(), exact=True)
     yield words("status", dataset.status[runs].tolist(), alarming=_LOST)
-    yield from map(reading, objectives)
-    for name in options:
-        column = encoding.column[name]
-        yield _settings(name, list(map(encoding.axes[column].decode, dataset.rows[runs, column].tolist())), notation)
-    yield from (reading(name) for name in dataset.readings if name not in objectives)
+    yield from map(column, dict.fromkeys([*names, *dataset.readings]))
 
 
 def _settings(option: str, values: Sequence[Value], notation: Notation) -> Json:
@@ -119,4 +156,13 @@ def _settings(option: str, values: Sequence[Value], notation: Notation) -> Json:
         return numbers(option, list(map(float, values)), exact=True)
     distinct = sorted(set(values), key=lambda value: (isinstance(value, str), value))
     spellings = {value: notation.setting(option, value) for value in distinct}
-    return words(option, [spellings[value] for value in values], order=spellings.values())
+    amounts, unit = _amounts(spellings.values())
+    order = sorted(spellings.values(), key=lambda word: amounts.get(word, math.inf))
+    column = words(option, [spellings[value] for value in values], order)
+    if not amounts:
+        return column
+    return column | {
+        "amounts": [amounts.get(word) for word in dict.fromkeys(order)],
+        "units": _factors(unit),
+        "needsUnit": bool(unit),
+    }

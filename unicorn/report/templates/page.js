@@ -78,6 +78,7 @@ async function startCharts() {
     resized.observe(figure.querySelector(".plot"));
     await new Promise((resume) => setTimeout(resume)); // the page answers between charts
   }
+  document.getElementById("js-plotly-tester")?.setAttribute("aria-hidden", true); // where the library measures text
 }
 
 // Tables
@@ -86,36 +87,76 @@ const COMPARISONS = {
   "<=": (a, b) => a <= b, ">=": (a, b) => a >= b, "!=": (a, b) => a !== b,
   "<": (a, b) => a < b, ">": (a, b) => a > b, "=": (a, b) => a === b,
 };
-const ROUNDED = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
+const [ROUNDED, ROUNDED_SETTING] = [4, 6].map((digits) => new Intl.NumberFormat("en", {
+  maximumSignificantDigits: digits, maximumFractionDigits: 0, roundingPriority: digits > 4 ? "morePrecision" : "auto",
+  useGrouping: digits === 4,
+}));
+const headingOf = ({ name, unit }) => (unit ? `${name} (${unit})` : name);
 
 function cellText(column, row) {
   const cell = column.cells[row];
   if (column.words) return column.words[cell];
-  return cell === null ? "" : column.exact ? String(cell) : ROUNDED.format(cell);
+  return cell === null ? "" : (column.exact ? ROUNDED_SETTING : ROUNDED).format(cell);
 }
 
-/** A test of rows: `name > 5` or `name = word` on one column, else words that some cell must contain. */
-function rowTest(columns, term) {
-  const [, name, sign, wanted] = term.match(/^(.+?)\s*(<=|>=|!=|<|>|=)=?\s*(.+)$/) ?? [];
-  const column = columns.find((column) => column.name.toLowerCase() === name);
+/** What was typed, such as `1,200` or `1.2 s`, in the column's unit. NaN where it is no amount of that column. */
+function amountIn({ units, needsUnit }, typed) {
+  const [, digits, unit] = typed.match(/^([-+]?[\d.,]*\d(?:e[-+]?\d+)?)\s*(.*)$/) ?? [];
+  if (!digits || !units) return NaN;
+  const number = Number(/^[-+]?[1-9]\d{0,2}(,\d{3})+(\.|$)/.test(digits) ? digits.replaceAll(",", "") : digits.replace(",", "."));
+  if (!unit) return needsUnit && number ? NaN : number;
+  return Number((number * units[unit]).toPrecision(15));
+}
+
+/** A test of rows on one column, or null where what was typed cannot be compared with it. */
+function comparison(column, sign, typed) {
+  const { cells, words, amounts } = column;
+  const [compare, amount, isEquality] = [COMPARISONS[sign], amountIn(column, typed), ["=", "!="].includes(sign)];
+  const same = words?.map((word) => word.toLowerCase() === typed);
+  if (words && isEquality && (same.includes(true) || isNaN(amount))) return (row) => compare(same[cells[row]], true);
+  if (isNaN(amount)) return null;
+  if (words) return (row) => (amounts[cells[row]] === null ? sign === "!=" : compare(amounts[cells[row]], amount));
+  const asShown = (row) => (isEquality && cells[row] !== amount ? Number(cellText(column, row).replaceAll(",", "")) : cells[row]);
+  return (row) => cells[row] !== null && compare(asShown(row), amount);
+}
+
+/** `name > 5` tests the column that it names. Else some cell that is shown has that amount, or any has those words. */
+function termOf(columns, shown, text) {
+  const [, name, sign, typed] = text.match(/^(.+?)\s*(<=|>=|!=|<|>|=)=?\s*(.*)$/) ?? [];
+  const column = columns.find((one) => [one.name, headingOf(one)].some((known) => known.toLowerCase() === name));
   if (column) {
-    const read = isNaN(wanted) ? (value) => String(value).toLowerCase() : Number;
-    const value = (row) => (column.words ? column.words[column.cells[row]] : column.cells[row]);
-    return (row) => value(row) !== null && COMPARISONS[sign](read(value(row)), read(wanted));
+    const test = typed ? comparison(column, sign, typed) : () => true;
+    return test ? { test, about: [column] } : { problem: `${column.name} cannot be compared with “${typed}”` };
   }
-  const tests = columns.map(({ words, cells }) => {
-    const matches = words?.map((word) => word.toLowerCase().includes(term));
-    return words ? (row) => matches[cells[row]] : (row) => cells[row] === Number(term);
-  });
-  return (row) => tests.some((test) => test(row));
+  const isAmount = (one) => !isNaN(amountIn(one, text));
+  const about = columns.filter((one) => !isAmount(one) && one.words?.some((word) => word.toLowerCase().includes(text)));
+  if (name && !about.length) return { problem: `No column is named “${name}”` };
+  const tests = [
+    ...shown.filter(isAmount).map((one) => comparison(one, "=", text)),
+    ...about.map(({ words, cells }) => (row) => words[cells[row]].toLowerCase().includes(text)),
+  ];
+  return { test: (row) => tests.some((test) => test(row)), about };
+}
+
+/** Commas part the terms, except within a number or within one of the table's words. */
+function termsIn(columns, typed) {
+  const withCommas = columns.flatMap(({ words }) => words ?? []).filter((word) => word.includes(","));
+  const terms = [];
+  for (const piece of typed.toLowerCase().split(",")) {
+    const [last, value] = [terms.at(-1) ?? "", `${terms.at(-1)},${piece}`.replace(/^.*?[<>=]+\s*/, "").trim()];
+    const isNumber = /\d$/.test(last) && /^\d[^<>=]*$/.test(piece);
+    const isWord = terms.length && piece.trim() && withCommas.some((word) => word.toLowerCase().includes(value));
+    terms.push(isNumber || isWord ? `${terms.pop()},${piece}` : piece);
+  }
+  return terms.map((term) => term.trim()).filter(Boolean);
 }
 
 function startTable(holder) {
-  const { columns, rowsAPage } = dataOf(holder);
-  const [filter, position, body] = ["input", "output", "tbody"].map((tag) => holder.querySelector(tag));
+  const { columns, shown: leading, rowsAPage } = dataOf(holder);
+  const [filter, all, position, head, body] = ["input", "[type=checkbox]", "output", "thead", "tbody"].map((part) => holder.querySelector(part));
   const [previous, next] = holder.querySelectorAll("[data-step]");
   const order = [...(columns[0]?.cells.keys() ?? [])];
-  let [rows, first] = [order, 0];
+  let [rows, first, visible, problem] = [order, 0, columns, null];
 
   function show() {
     const shown = rows.slice(first, first + rowsAPage);
@@ -123,17 +164,20 @@ function startTable(holder) {
       textContent: cellText(column, row),
       className: !column.words ? "number" : column.alarming.includes(column.cells[row]) ? "alarming" : "",
     });
-    body.replaceChildren(...shown.map((row) => element("tr", {}, ...columns.map((column) => cell(column, row)))));
+    body.replaceChildren(...shown.map((row) => element("tr", {}, ...visible.map((column) => cell(column, row)))));
     const [from, to, total] = [first + 1, first + shown.length, rows.length].map((n) => n.toLocaleString("en"));
-    position.textContent = rows.length ? `${from} to ${to} of ${total}` : "No row";
+    position.textContent = rows.length ? `${from} to ${to} of ${total}` : problem ?? "No row";
     previous.ariaDisabled = first === 0;
     next.ariaDisabled = first + rowsAPage >= rows.length;
   }
 
   function select() {
-    const terms = filter.value.toLowerCase().split(",").map((term) => term.trim()).filter(Boolean);
-    const tests = terms.map((term) => rowTest(columns, term));
-    [rows, first] = [order.filter((row) => tests.every((test) => test(row))), 0];
+    const usual = all?.checked ? columns : columns.slice(0, leading);
+    const terms = termsIn(columns, filter.value).map((text) => termOf(columns, usual, text));
+    problem = terms.find((term) => term.problem)?.problem;
+    [rows, first] = [problem ? [] : order.filter((row) => terms.every(({ test }) => test(row))), 0];
+    visible = columns.filter((column) => usual.includes(column) || terms.some(({ about }) => about?.includes(column)));
+    headings.forEach((heading, index) => (heading.hidden = !visible.includes(columns[index])));
     show();
   }
 
@@ -146,13 +190,13 @@ function startTable(holder) {
   }
 
   const headings = columns.map((column) => {
-    const button = element("button", { type: "button" }, column.name + (column.unit ? ` (${column.unit})` : ""));
+    const button = element("button", { type: "button" }, headingOf(column));
     const heading = element("th", { scope: "col", className: column.words ? "" : "number" }, button);
     button.addEventListener("click", () => sortBy(column, heading));
     return heading;
   });
-  holder.querySelector("thead").append(element("tr", {}, ...headings));
-  filter.addEventListener("input", select);
+  head.append(element("tr", {}, ...headings));
+  for (const input of [filter, all]) input?.addEventListener("input", select);
   for (const button of [previous, next]) {
     button.addEventListener("click", () => {
       if (button.ariaDisabled === "true") return;
@@ -160,7 +204,7 @@ function startTable(holder) {
       show();
     });
   }
-  show();
+  select();
 }
 
 addEventListener("beforeprint", () => root.classList.add("printing"));

@@ -1,12 +1,17 @@
-// A campaign's report, after page.js: paths light up in the graph, and the what-if controls look up predictions.
+// A campaign's report, after page.js: paths light up in the graph, a fix is copied, and controls look up predictions.
+
+const WHOLE_GAP_PX = 16; // the width of an edge that carries all of it
 
 function startGraph(section) {
   const [chooser, caption, whole] = ["select", "output", ".whole"].map((selector) => section.querySelector(selector));
-  const pictures = [...section.querySelectorAll(".graph")];
+  const [story, pictures] = [section.querySelector(".story"), [...section.querySelectorAll(".graph")]];
   const edges = [...pictures.at(-1).querySelectorAll(".edge")].map((edge) => ({
     ...edge.dataset, kind: edge.classList[1],
   }));
   const arrows = edges.filter((edge) => edge.kind === "directed");
+  const [wide, narrow] = [pictures[0], document.adoptNode(section.querySelector("template").content.firstElementChild)];
+  pictures.push(narrow);
+  const links = [`#${section.dataset.lead}`, "#answers"].flatMap((id) => [...document.querySelectorAll(`${id} [data-cause]`)]);
 
   function reached(name, from, to) {
     const found = new Set([name]);
@@ -27,28 +32,60 @@ function startGraph(section) {
     return parts.filter(([, names]) => names.length).map(([title, names]) => `${title}: ${names.join(", ")}.`).join(" ");
   }
 
-  function choose(name) {
+  /** The sentence and the amounts of an answer's row: the one that was clicked, else the foremost about this option. */
+  function tell(name, clicked) {
+    const rows = (clicked ? [clicked] : links.filter((link) => link.dataset.cause === name)).map((link) => link.closest("li"));
+    const row = rows.find((one) => one.querySelector(".sentence"));
+    const title = row && element("p", { className: "muted" }, row.parentElement.previousElementSibling.textContent);
+    story.replaceChildren(...(row ? [title, row.querySelector(".how").cloneNode(true)] : []));
+    const data = (selector) => [...story.querySelectorAll(selector)];
+    return {
+      carried: data("[data-source]").map(({ dataset, value }) => ({ ...dataset, share: Number(value) })),
+      moves: new Map(data("data:not([data-source])").map((move) => [move.value, move.textContent])),
+    };
+  }
+
+  function showMove(node, move) {
+    node.querySelector(".move")?.remove();
+    if (!move) return;
+    const label = Object.assign(node.querySelector("text").cloneNode(), { textContent: move });
+    label.classList.add("move");
+    label.setAttribute("y", -2);
+    node.append(label);
+  }
+
+  /** A cause with amounts lights its own paths; any other variable, all that it reaches and that reaches it. */
+  function choose(name, clicked) {
+    const { carried, moves } = tell(name, clicked);
     chooser.value = name;
     if (chooser.selectedIndex < 0) chooser.value = name = ""; // a cause with no edge
+    const hasAmounts = section.classList.toggle("weighed", name !== "" && carried.length > 0);
     const [causes, effects] = [reached(name, "target", "source"), reached(name, "source", "target")];
+    const largest = Math.max(1, ...carried.map(({ share }) => Math.abs(share)));
     for (const picture of pictures) {
-      const lit = new Set([...causes, ...effects]);
+      const lit = new Set(hasAmounts ? carried.flatMap(({ source, target }) => [source, target]) : [...causes, ...effects]);
       picture.classList.toggle("choosing", name !== "");
       for (const edge of picture.querySelectorAll(".edge")) {
         const { source, target } = edge.dataset;
-        const isLit = edge.matches(".directed") ? effects.has(source) || causes.has(target) : [source, target].includes(name);
-        if (edge.classList.toggle("lit", isLit)) lit.add(source).add(target);
+        const isArrow = edge.matches(".directed");
+        const own = hasAmounts && isArrow && carried.find((one) => one.source === source && one.target === target);
+        const isReached = hasAmounts ? Boolean(own) : effects.has(source) || causes.has(target);
+        if (edge.classList.toggle("lit", isArrow ? isReached : [source, target].includes(name))) lit.add(source).add(target);
+        edge.classList.toggle("against", own?.share < 0);
+        edge.style.strokeWidth = own ? Math.max((WHOLE_GAP_PX * Math.abs(own.share)) / largest, 1) : "";
       }
       for (const node of picture.querySelectorAll(".node")) {
         node.classList.toggle("lit", lit.has(node.dataset.name));
         node.setAttribute("aria-pressed", node.dataset.name === name);
+        showMove(node, hasAmounts && moves.get(node.dataset.name));
       }
     }
-    caption.textContent = describe(name);
+    caption.textContent = story.querySelector(".sentence")?.textContent ?? describe(name);
+    story.querySelector(".sentence")?.remove();
   }
 
-  function reveal(name) {
-    choose(name);
+  function reveal(name, clicked) {
+    choose(name, clicked);
     const node = section.querySelector(".node[aria-pressed='true']");
     if (whole?.contains(node)) whole.open = true;
     node?.scrollIntoView({ block: "nearest", inline: "center" });
@@ -70,8 +107,27 @@ function startGraph(section) {
   addEventListener("keydown", ({ key }) => key === "Escape" && choose(""));
   chooser.addEventListener("change", () => reveal(chooser.value));
   for (const link of document.querySelectorAll("[data-cause]")) {
-    link.addEventListener("click", () => reveal(link.dataset.cause));
+    link.addEventListener("click", () => reveal(link.dataset.cause, link));
   }
+
+  const phone = matchMedia("screen and (max-width: 40rem)");
+  const fit = () => section.querySelector(".scroll").replaceChildren(phone.matches ? narrow : wide);
+  phone.addEventListener("change", fit);
+  fit();
+}
+
+function startCopying(holder) {
+  const [button, lines] = ["button", "pre"].map((tag) => holder.querySelector(tag));
+  button.addEventListener("click", async () => {
+    try {
+      await navigator.clipboard.writeText(`${lines.textContent}\n`);
+      button.textContent = "Copied";
+    } catch { // a page that is served without TLS has no clipboard
+      getSelection().selectAllChildren(lines);
+      button.textContent = "Selected: copy it now";
+    }
+  });
+  button.addEventListener("blur", () => (button.textContent = "Copy"));
 }
 
 function startWhatIf(section) {
@@ -120,4 +176,5 @@ function startWhatIf(section) {
 }
 
 document.querySelectorAll("#graph:has(.graph)").forEach(startGraph);
+document.querySelectorAll(".native").forEach(startCopying);
 document.querySelectorAll("#what-if").forEach(startWhatIf);
