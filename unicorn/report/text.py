@@ -55,12 +55,12 @@ def _versions(result: Result, notation: Notation) -> Iterator[Group]:
     omission = "Shortened to fit the screen."
     yield _version(result, _cut(own, causes=5, explained=5), common, omission)
     own = [replace(said, caveats=_first_sentences(said.caveats)) for said in own]
-    for explained in (3, 1, 0):
-        yield _version(result, _cut(own, causes=3, explained=explained), _first_sentences(common), omission)
+    for causes, explained in ((3, 3), (3, 1), (2, 1), (1, 1), (1, 0)):
+        yield _version(result, _cut(own, causes, explained), _first_sentences(common), omission)
     omission += f" Read the {count(len(uses), 'caveat')} in the report before acting." * bool(uses)
     own = [replace(said, caveats=()) for said in own]
-    for explained in (1, 0):
-        yield _version(result, _cut(own, causes=3, explained=explained), (), omission)
+    for causes, explained in ((3, 1), (1, 1), (1, 0)):
+        yield _version(result, _cut(own, causes, explained), (), omission)
     yield _version(result, _bare(own, sentences=1), (), omission)
     yield _version(result, _bare(own, sentences=0), (), omission)
 
@@ -82,7 +82,7 @@ def _cut(conclusions: Sequence[Conclusion], causes: int, explained: int) -> list
     turns = itertools.count()
 
     def brief(row: blocks.Contribution) -> blocks.Contribution:
-        is_explained = next(turns) < explained if row.sentence else explained >= causes
+        is_explained = next(turns) < explained if row.sentence else explained > 1
         return (
             replace(row, routes=row.routes[: 2 if row.sentence else 1])
             if is_explained
@@ -96,7 +96,7 @@ def _cut(conclusions: Sequence[Conclusion], causes: int, explained: int) -> list
             elif isinstance(block, Causes | Readings) and (figures := [row.figure for row in block.rows]) not in shown:
                 shown.append(figures)
                 if isinstance(block, Causes):
-                    cut = f", the first {causes} of {len(block.rows)}" * (len(block.rows) > causes)
+                    cut = f", {causes} of {len(block.rows)}" * (len(block.rows) > causes)
                     block = replace(block, title=block.title + cut, rows=list(map(brief, block.rows[:causes])))
                 yield block
 
