@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from unicorn.errors import InputError
-from unicorn.measure.adapter import Outcome
+from unicorn.measure.adapter import Call, Outcome
 from unicorn.query.loader import parse_query
 from unicorn.query.spec import Budget
 from unicorn.store.store import Store
@@ -281,9 +281,24 @@ def in_ms(number):
     return replace(trial(number), outcome=Outcome("ok", {"wall_time": 0.1, "latency": 0.85}, units={"latency": "ms"}))
 
 
-def test_a_store_of_format_3_opens_with_its_units(tmp_path):
+def profiled(number):
+    calls = (Call(0, "the whole run", 0.1), Call(1, "größe", 0.08))
+    return replace(
+        trial(number), outcome=replace(trial(number).outcome, calls=calls).with_times({"profile.größe": 0.08})
+    )
+
+
+def test_a_store_of_format_4_opens_with_its_calls(tmp_path):
+    shutil.copy(Path(__file__).with_name("format-4.sqlite"), tmp_path / "campaign.sqlite")
+    assert Store.read(tmp_path).trials() == [trial(1), profiled(2)]
+
+
+def test_a_store_of_format_3_opens_with_its_units_and_resumes(tmp_path):
     shutil.copy(Path(__file__).with_name("format-3.sqlite"), tmp_path / "campaign.sqlite")
     assert Store.read(tmp_path).trials()[-1] == replace(in_ms(3), revision=2)
+    with Store.open(tmp_path, query()) as store:
+        store.add(profiled(4))
+        assert store.trials()[-2:] == [replace(in_ms(3), revision=2), profiled(4)]
 
 
 def test_a_store_of_format_2_opens_with_its_hosts_and_resumes(tmp_path):

@@ -4,11 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from unicorn.query.space import Config
 
 Status: TypeAlias = Literal["ok", "failed", "timeout", "invalid"]
+
+FUNCTION_PREFIX = "profile."  # of the readings that are a function's own time
+
+
+class Call(NamedTuple):
+    """A node of a call tree, which is listed depth first."""
+
+    depth: int
+    function: str
+    seconds: float  # with those of the functions that it calls
 
 
 @dataclass(frozen=True)
@@ -19,6 +29,12 @@ class Outcome:
     readings: Mapping[str, float] = field(default_factory=dict)
     detail: str = ""  # why the run is not ok, with the end of its standard error
     units: Mapping[str, str] = field(default_factory=dict)  # of each reading that the program printed with one
+    calls: tuple[Call, ...] = ()  # if the run was profiled
+
+    def with_times(self, seconds: Mapping[str, float]) -> Outcome:
+        """The system's own readings win where a name is the same."""
+        new = {name: value for name, value in seconds.items() if name not in self.readings}
+        return replace(self, readings={**self.readings, **new}, units={**self.units, **dict.fromkeys(new, "s")})
 
 
 class Adapter(Protocol):
@@ -30,8 +46,11 @@ class Adapter(Protocol):
         """Release everything that the adapter started or created."""
 
 
-def after_warm_up(run: Callable[[Config], Outcome], config: Config, discarded: int) -> Outcome:
+Run: TypeAlias = Callable[[Config], Outcome]
+
+
+def after_warm_up(run: Run, config: Config, discarded: int, run_last: Run | None = None) -> Outcome:
     for _ in range(discarded):
         if (outcome := run(config)).status != "ok":
             return replace(outcome, detail=f"In a warm-up run: {outcome.detail}")
-    return run(config)
+    return (run_last or run)(config)

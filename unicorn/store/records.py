@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Any, TypeAlias
 
-from unicorn.measure.adapter import Outcome
+from unicorn.measure.adapter import Call, Outcome
 from unicorn.store.schema import ADDED_COLUMNS, JSON_COLUMNS
 from unicorn.store.trial import Trial
 
@@ -53,7 +53,9 @@ class Database(sqlite3.Connection):
         return [
             Trial(
                 config={name: row["config"].get(name, default) for name, default in defaults.items()},
-                outcome=Outcome(row["status"], row["readings"], row["detail"], row["units"]),
+                outcome=Outcome(
+                    row["status"], row["readings"], row["detail"], row["units"], tuple(map(Call._make, row["calls"]))
+                ),
                 **{name: row[name] for name in _AS_IN_TRIAL},
             )
             for row in rows
@@ -68,6 +70,7 @@ class Database(sqlite3.Connection):
             readings=dict(trial.outcome.readings),
             detail=trial.outcome.detail.encode(errors="replace").decode(),  # a message may hold lone surrogates
             units=dict(trial.outcome.units),
+            calls=trial.outcome.calls,
             **{name: getattr(trial, name) for name in _AS_IN_TRIAL},
         )
 

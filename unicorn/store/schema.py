@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 FILE_NAME = "campaign.sqlite"
 ROWS_FILE = "campaign.parquet"  # in place of trials, where the system is a table
-FORMAT = 3
+FORMAT = 4
 APPLICATION_ID = int.from_bytes(b"UNIC")
 
 _FIRST_FORMAT = (
@@ -36,11 +36,11 @@ _FIRST_FORMAT = (
 # Each later column, to the format that added it and to its value in older rows.
 ADDED_COLUMNS: dict[str, dict[str, tuple[int, str | int]]] = {
     "openings": {"revision": (3, 1), "changes": (3, "[]"), "fingerprint": (3, "{}"), "stopped": (3, "")},
-    "trials": {"host": (2, ""), "units": (3, "{}"), "revision": (3, 1)},
+    "trials": {"host": (2, ""), "units": (3, "{}"), "revision": (3, 1), "calls": (4, "[]")},
 }
 JSON_COLUMNS = {
     "openings": {"seed", "budget", "defaults", "definition", "environment", "changes", "fingerprint"},
-    "trials": {"config", "readings", "units"},
+    "trials": {"config", "readings", "units", "calls"},
 }
 
 
