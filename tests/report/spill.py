@@ -120,6 +120,6 @@ TRIALS = [
 ]
 
 
-def page_of(result=RESULT, query=QUERY):
+def page_of(result=RESULT, query=QUERY, trials=TRIALS):
     """The dataset holds no run of either side, so there is no chart to wait for."""
-    return render_html(result, Exhibits(Dataset.empty(query).extended(TRIALS[1:2])), TRIALS, {})
+    return render_html(result, Exhibits(Dataset.empty(query).extended(TRIALS[1:2])), trials, {})

@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 from report.accessibility import accessibility_faults
 from report.samples import changed
-from report.spill import FIX, GRAPH, QUERY, RESULT, SPILLS, WHY, page_of
+from report.spill import FIX, GRAPH, QUERY, RESULT, SPILLS, TRIALS, WHY, page_of
 
+from unicorn.measure.adapter import Call
 from unicorn.query.loader import parse_query
 from unicorn.report.html import render_answers
 from unicorn.report.markdown import render_markdown
@@ -146,6 +147,19 @@ def test_the_whole_graph_is_legible_on_a_phone_and_can_be_picked(open_page, html
     page.set_viewport_size({"width": 1200, "height": 700})
     page.wait_for_function("() => document.querySelector('.graph').viewBox.baseVal.width > 500")
     assert width(page, "sort_time", "latency") > 10
+
+
+def test_profiled_runs_add_a_flame_graph(open_page, html):
+    def profiled(trial):
+        seconds = trial.outcome.readings["sort_time"]
+        return replace(trial, outcome=replace(trial.outcome, calls=(Call(0, "all", 0.6), Call(1, "sort", seconds))))
+
+    page = open_page(page_of(trials=list(map(profiled, TRIALS))))
+    page.get_by_role("link", name="Functions").click()
+    slow, fast = (box.bounding_box()["width"] for box in page.locator(".flame").get_by_text("sort").all())
+    assert fast / slow == pytest.approx(0.07 / 0.5, rel=0.02)
+    assert accessibility_faults(page) == []
+    assert "flame-graph" not in html
 
 
 def test_each_page_has_one_title_and_names_every_control(open_page, html):

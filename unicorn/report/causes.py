@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from unicorn.io.units import Quantity, dimension_of, scaled
+from unicorn.measure.adapter import FUNCTION_PREFIX
 from unicorn.report.blocks import Contribution, Route
 from unicorn.report.notation import Notation, joined, share
 from unicorn.results import Interval, Part, Paths, RootCause
@@ -16,7 +17,6 @@ from unicorn.results import Interval, Part, Paths, RootCause
 _MOST_PARTS = 3  # in a sentence
 _NOTABLE = 0.1  # of a cause's own share
 _LEFT_OVER = 0.25  # of it too; a sentence that leaves out more says so
-_PROFILED = "profile."
 _PLAIN_NAMES = {
     "running_time": "running on a core",
     "core_wait_time": "waiting for a core",
@@ -103,7 +103,7 @@ class Gap:
         size = self.notation.quantity(name, abs(amount))
         if dimension_of(self.notation.units.get(name, "")) != "time":
             return f"{'raises' if amount > 0 else 'lowers'} {name} by {size}"
-        place = "in" if name.startswith(_PROFILED) else "of"
+        place = "in" if name.startswith(FUNCTION_PREFIX) else "of"
         return f"{'adds' if amount > 0 else 'saves'} {size} {place} {plain_name(name)}"
 
     def _is_the_same_time(self, event: str, move: float, amount: float) -> bool:
@@ -114,8 +114,8 @@ class Gap:
 
 
 def plain_name(event: str) -> str:
-    if event.startswith(_PROFILED):
-        return f"the function {event.removeprefix(_PROFILED)}"
+    if event.startswith(FUNCTION_PREFIX):
+        return f"the function {event.removeprefix(FUNCTION_PREFIX)}"
     return _PLAIN_NAMES.get(event, event)
 
 

@@ -14,6 +14,7 @@ from unicorn.questions.exhibits.gathering import Exhibits
 from unicorn.report import plots, provenance
 from unicorn.report.conclusions import conclusion, conclusions_of, reuse_blocks
 from unicorn.report.drawing import cited_paths, draw, draw_narrow, excerpt
+from unicorn.report.flame_graph import flame_graph
 from unicorn.report.notation import Notation
 from unicorn.report.overview import overview
 from unicorn.report.page import render_conclusions, render_page
@@ -67,6 +68,7 @@ def render_html(
         effects=[plots.effect_chart(effect, notation) for effect in exhibits.effects],
         pairs=[plots.pair_chart(pair, notation) for pair in exhibits.pairs],
         comparisons=list(plots.comparison_charts(unmasked, dataset, notation)),  # which finds runs by their values
+        flame_graph=flame_graph(unmasked, trials, query),  # and so does this
         controls=exhibits.controls,
         predictions=exhibits.controls and _what_if_data(exhibits.controls, notation),
         progress=[plots.progress_chart(dataset, name, runs, notation) for name, runs in records.items()],
