@@ -331,3 +331,10 @@ def test_a_model_holds_no_credential_of_a_name(tmp_path):
         "GET /items?token=***&limit=5"
     ]
     assert unicorn.solve_model(tmp_path / "model.yaml", users=1, analytic=True)
+
+
+def test_a_credential_in_a_service_name_is_masked(tmp_path):
+    path = written(tmp_path, [span(1, None, "postgres://app:FAKEword@db.invalid", 0, 50, "server")])
+    assert unicorn.read_traces([path]).services == ("postgres://app:***@db.invalid",)
+    unicorn.build_model([path], tmp_path / "model.yaml")
+    assert "FAKE" not in (tmp_path / "model.yaml").read_text()

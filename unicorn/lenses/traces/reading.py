@@ -41,7 +41,8 @@ def read_traces(paths: Sequence[Path]) -> Traces:
     count = 0
     for path in paths:
         for span in read_spans(path, repairs):
-            span.name, span.remote, span.address = mask(span.name), mask(span.remote), mask(span.address)
+            span.service, span.name = mask(span.service), mask(span.name)
+            span.remote, span.address = mask(span.remote), mask(span.address)
             by_trace[span.trace].append(span)
             threads[span.service] = max(span.threads, threads.get(span.service, 0))
             if (count := count + 1) > MOST_SPANS:
