@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from unicorn.lenses.queueing.findings import Capacity, TaskLoad, TraceSummary
+import math
+
+from unicorn.lenses.queueing.findings import Capacity, Doubling, LatencyPart, TaskLoad, TraceSummary
 from unicorn.lenses.queueing.model import Model
+from unicorn.lenses.queueing.settings import MOST_USERS
 from unicorn.report.blocks import Block, Conclusion, Reading, Readings, Statements
-from unicorn.report.notation import count, figure, percent, quantity, significant
+from unicorn.report.notation import Figure, chance, count, figure, percent, quantity, significant
 
 MOST_LISTED = 12
+LEAST_SHARE = 0.01  # of the latency; smaller parts are shown as one
+_BASES = {"simulation": "simulated", "analytic": "analytic"}
 
 
 def traces_conclusion(summary: TraceSummary) -> Conclusion:
@@ -30,7 +35,7 @@ def model_conclusion(model: Model) -> Conclusion:
 
 
 def capacity_conclusion(capacity: Capacity, *more: Block) -> Conclusion:
-    basis = "simulated" if capacity.method == "simulation" else "analytic"
+    basis = _BASES[capacity.method]
     figures = [
         ("throughput", "", capacity.throughput, "/s"),
         ("latency", "mean", capacity.latency, "s"),
@@ -44,33 +49,91 @@ def capacity_conclusion(capacity: Capacity, *more: Block) -> Conclusion:
         if found
     )
     tasks = sorted(capacity.tasks, key=lambda task: (-(task.utilization or 0), -task.demand_s))
-    loads = [(cpu.name, f"{percent(cpu.utilization)} of {count(cpu.cores, 'core')}") for cpu in capacity.processors]
+    loads = [(cpu.name, f"{count(cpu.cores, 'core')}, {percent(cpu.utilization)} busy") for cpu in capacity.processors]
     loads += [(task.name, _load(task)) for task in tasks]
     workload = count(capacity.users, "user") if capacity.users else f"{capacity.rate:g} requests a second"
+    doubles, how = _doubling(capacity.doubling, bool(capacity.users))
+    blocks = Readings("Prediction", rows), _parts(capacity), _listed("How busy each is", loads), *more
     return Conclusion(
         f"{workload}, who think for {quantity(capacity.think_s, 's')}" if capacity.think_s else workload,
         capacity.latency is not None,
-        _headline(capacity),
-        "These figures are the model's estimates, and not measurements.",
-        (Readings("Prediction", rows), _listed("Load, and time for one request", loads), *more),
+        f"{_headline(capacity)} {doubles}",
+        f"{how}These figures are the model's estimates, and not measurements.",
+        tuple(block for block in blocks if block.rows),
         capacity.caveats,
     )
+
+
+def limit_of(task: TaskLoad) -> str:
+    """Such as "lock", "pool of 3" or "2 threads"."""
+    if task.limit == "pool":
+        return f"pool of {task.servers:,}"
+    return f"{task.servers:,} threads" if task.servers and task.servers > 1 else task.limit or "no limit"
 
 
 def _headline(capacity: Capacity) -> str:
     name = capacity.bottleneck
     if capacity.bottleneck_kind == "delay":
         return f"Nothing in the model limits throughput. {name} does the most work."
-    limit = f"the servers of {name}" if capacity.bottleneck_kind == "software" else f"the processor under {name}"
+    limit = _named_limit(capacity, name) if capacity.bottleneck_kind == "software" else f"the processor under {name}"
     return f"The bottleneck is {limit}." if capacity.is_saturated else f"Nothing is full. The busiest limit is {limit}."
 
 
+def _named_limit(capacity: Capacity, name: str) -> str:
+    task = next(task for task in capacity.tasks if task.name == name)
+    return f"the {limit_of(task)} {'of' if task.limit == 'thread' else 'in'} {name}"
+
+
+def _doubling(found: Doubling | None, is_closed: bool) -> tuple[str, str]:
+    """For the headline, and then in full."""
+    if found is None:
+        return f"No load{f' up to {MOST_USERS:,} users' * is_closed} doubles the latency.", ""
+    if is_closed:
+        low, high = (round(end, 3) for end in found.interval)
+        load = Figure(count(round(found.value), "user"), f"{math.floor(low):,} to {math.ceil(high):,}")
+    else:
+        load = Figure(f"{significant(found.value)} requests a second", " to ".join(map(significant, found.interval)))
+    return f"Latency doubles at about {load.value}.", (
+        f"Mean latency is {quantity(found.unloaded_s, 's')} {'with one user' if is_closed else 'without load'}, and "
+        f"twice that at about {load.value} ({load.interval}, {_BASES[found.method]}). "
+    )
+
+
+def _parts(capacity: Capacity) -> Readings:
+    def row(where: str, *parts: LatencyPart, is_total: bool = False) -> Reading:
+        value = sum(part.value for part in parts)
+        low, high = whole.interval if is_total else map(sum, zip(*(part.interval for part in parts), strict=True))
+        return Reading(
+            "",
+            where,
+            figure(value, (low, high), "s"),
+            "100%" if is_total or not capacity.parts[1:] else chance(value / whole.value),
+            value,
+            (low, high),
+            is_total,
+        )
+
+    def words(part: LatencyPart) -> str:
+        if part.kind == "queue":
+            return f"waiting for {_named_limit(capacity, part.name)}"
+        return {"work": "work in", "network": "network to", "core": "waiting for a core of"}[
+            part.kind
+        ] + f" {part.name}"
+
+    title = "Where the mean latency goes"
+    if capacity.latency is None or not capacity.parts:
+        return Readings(title, ())
+    whole = capacity.latency
+    rows = [row(words(part), part) for part in capacity.parts[:MOST_LISTED] if part.value >= LEAST_SHARE * whole.value]
+    if rest := capacity.parts[len(rows) :]:
+        rows.append(row(f"{len(rest):,} smaller parts" if rest[1:] else words(rest[0]), *rest))
+    return Readings(title, (*rows, row("in all", *capacity.parts, is_total=True)))
+
+
 def _load(task: TaskLoad) -> str:
-    work = f"works {quantity(task.demand_s, 's')}"
-    if task.servers is None or task.utilization is None:
-        return f"{significant(task.busy)} at a time; {work}"
-    busy = f"{percent(task.utilization)} of {count(task.servers, 'server')}"
-    return f"{busy}; {work}; calls wait {quantity(task.wait_s, 's')}"
+    if task.utilization is None:
+        return f"no limit, {significant(task.busy)} calls at a time"
+    return f"{limit_of(task)}, {percent(task.utilization)} busy"
 
 
 def _listed(title: str, rows: list[tuple[str, str]]) -> Statements:

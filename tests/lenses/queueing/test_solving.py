@@ -10,7 +10,7 @@ from unicorn import InputError
 from unicorn.lenses.queueing.adapter import ModelAdapter
 from unicorn.lenses.queueing.model import Workload
 from unicorn.lenses.queueing.model_file import load_model
-from unicorn.lenses.queueing.solving import curve
+from unicorn.lenses.queueing.solving import curve, doubling
 from unicorn.query.loader import load_query
 
 BOTH = pytest.mark.parametrize("analytic", [False, True], ids=["simulation", "analytic"])
@@ -19,6 +19,11 @@ BOTH = pytest.mark.parametrize("analytic", [False, True], ids=["simulation", "an
 def assert_near(prediction, truth, analytic, rel=0.04):
     assert prediction.value == pytest.approx(truth, rel=1e-6 if analytic else rel)
     assert analytic or abs(prediction.value - truth) <= prediction.interval[1] - prediction.interval[0] + 1e-9
+
+
+def parts_of(capacity):
+    assert sum(part.value for part in capacity.parts) == pytest.approx(capacity.latency.value)
+    return {f"{part.name} {part.kind}": part.value for part in capacity.parts}
 
 
 @BOTH
@@ -58,28 +63,69 @@ def test_exact_mean_value_analysis(tmp_path, analytic):
     assert_near(capacity.throughput, throughput, analytic)
     assert_near(capacity.latency, sum(stays), analytic)
     assert capacity.bottleneck == "db"
+    assert parts_of(capacity) == pytest.approx(
+        {"web work": 0.03, "disk work": 0.04, "db work": 0.05}
+        | {part: stays[n] - demands[n] for n, part in enumerate(["host core", "disk queue", "db queue"])},
+        rel=1e-6 if analytic else 0.1,
+    )
 
 
 @BOTH
 @pytest.mark.parametrize(
-    ("steps", "latency_s"),
+    ("steps", "latency_s", "parts_s"),
     [
-        ("[{fork: [[call: a/x], [work: 3s]]}]", 3),
-        ("[{async: a/x, meanwhile: [work: 1s]}]", 2),
-        ("[{fan: 5, width: 2, do: [call: a/x]}]", 6),
-        ("[{fan: 3, every: 1s, do: [call: a/x]}]", 4),
-        ("[{send: a/x}, {work: 1s}]", 1),
-        ("[{work: 1s}, {forward: a/x, delay: 1s}, {work: 9s}]", 4),
-        ("[{call: a/early}, {work: 1s}]", 2),
+        ("[{fork: [[call: a/x], [work: 3s]]}]", 3, {"web work": 3}),
+        ("[{async: a/x, meanwhile: [work: 1s]}]", 2, {"a work": 2}),
+        ("[{fan: 5, width: 2, do: [call: a/x]}]", 6, {"a work": 6}),
+        ("[{fan: 3, every: 1s, do: [call: a/x]}]", 4, {"a work": 2, "web work": 2}),
+        ("[{send: a/x}, {work: 1s}]", 1, {"web work": 1}),
+        ("[{work: 1s}, {forward: a/x, delay: 1s}, {work: 9s}]", 4, {"web work": 1, "a network": 1, "a work": 2}),
+        ("[{call: a/early}, {work: 1s}]", 2, {"a work": 1, "web work": 1}),
     ],
 )
-def test_each_kind_of_step(tmp_path, analytic, steps, latency_s):
+def test_each_kind_of_step(tmp_path, analytic, steps, latency_s, parts_s):
     tasks = (
         f"web: {{entries: {{get: {steps}}}}}\na: {{entries: {{x: {{work: 2s}}, early: [work: 1s, reply, work: 5s]}}}}"
     )
-    assert_near(
-        unicorn.solve_model(model_file(tmp_path, tasks), users=2, analytic=analytic).latency, latency_s, analytic
-    )
+    capacity = unicorn.solve_model(model_file(tmp_path, tasks), users=2, analytic=analytic)
+    assert_near(capacity.latency, latency_s, analytic)
+    assert parts_of(capacity) == pytest.approx(parts_s)
+
+
+@BOTH
+def test_parallel_calls_to_a_pool_count_once(tmp_path, analytic):
+    tasks = "web: {entries: {get: {fan: 6, do: {call: a/x}}}}\na: {servers: 2, entries: {x: {work: 1s}}}"
+    capacity = unicorn.solve_model(model_file(tmp_path, tasks), users=1, analytic=analytic)
+    assert capacity.latency.value == pytest.approx(3, rel=0.2 if analytic else 1e-6)
+    assert parts_of(capacity) == pytest.approx({"a queue": capacity.latency.value - 1, "a work": 1})
+
+
+@pytest.mark.parametrize(
+    ("db", "load", "truth", "method"),
+    [
+        ("{servers: 1, entries: {q: {work: {mean: 100ms}}}}", Workload(rate=1), 5, "analytic"),  # M/M/1, half full
+        ("{servers: 1, entries: {q: {work: 100ms}}}", Workload(rate=1), 20 / 3, "simulation"),  # M/D/1, two thirds
+        ("{servers: 5, entries: {q: {work: 100ms}}}", Workload(users=1), 10, "simulation"),
+    ],
+)
+def test_the_load_at_which_latency_doubles(tmp_path, db, load, truth, method):
+    found = doubling(load_model(model_file(tmp_path, f"web: {{entries: {{get: {{call: db/q}}}}}}\ndb: {db}")), load)
+    assert (found.method, found.unloaded_s) == (method, pytest.approx(0.1, rel=1e-3))
+    assert found.value == pytest.approx(truth, rel=1e-5 if method == "analytic" else 0.03)
+    assert 0.9 * truth < found.interval[0] < 1.00001 * truth
+    assert 0.99999 * truth < found.interval[1] < 1.1 * truth
+
+
+def test_thousands_of_users_double_latency_by_formula(tmp_path):
+    model = load_model(model_file(tmp_path, "web: {servers: 2, entries: {get: {work: {mean: 1ms}}}}"))
+    found = doubling(model, Workload(users=1, think_s=30))  # M/M/2 doubles at a utilization of √½
+    assert (found.method, found.value) == ("analytic", pytest.approx(2000 * 30 * math.sqrt(0.5), rel=0.02))
+
+
+@pytest.mark.parametrize("load", [Workload(users=1), Workload(rate=0.1)])
+def test_a_limit_that_nobody_waits_for_never_doubles_latency(tmp_path, load):
+    tasks = "web: {entries: {get: [work: 1s, send: a/x]}}\na: {servers: 1, entries: {x: {work: 1s}}}"
+    assert doubling(load_model(model_file(tmp_path, tasks)), load) is None
 
 
 @BOTH

@@ -33,7 +33,7 @@ def mean_values(model: Model, workload: Workload) -> Means | None:
     """None where an open workload is more than the model can serve."""
     layers = _Layers(model, workload)
     if workload.users is None:
-        return layers.at(workload.rate or 0.0)
+        return layers.at(workload.rate or 0.0, with_parts=True)
     if workload.users <= MOST_EXACT_USERS and layers.is_product_form and (layers.limited or model.processor_demands_s):
         return layers.exactly(workload.users)
     return layers.closed(workload.users)
@@ -78,24 +78,30 @@ class _Layers:
         think_s = self._workload.think_s
         if not (shortest_s := think_s + self._idle.latency.mean):
             raise InputError(lqn.NO_TIME)
-        low, high, best = 0.0, users / shortest_s * (1 + 1e-9), None
+        low, high = 0.0, users / shortest_s * (1 + 1e-9)
         for _ in range(4 * _HALVINGS):
             means = self.at(middle := (low + high) / 2)
             if means is None or middle * (means.latency_s + think_s) > users:
                 high = middle
             else:
-                low, best = middle, means
+                low = middle
             if high - low < 2**-_HALVINGS * high:
                 break
+        best = self.at(low, with_parts=True)
         assert best is not None
         # Where times hardly vary, nothing waits until a task is full, and then every further user waits there.
         further_s = users / best.throughput - think_s - best.latency_s
         if full := [name for name, servers in self.limited.items() if best.busy[name] > 0.999 * servers]:
             best.waits_s[full[0]] += further_s
             best.times_s[full[0]] += further_s
+        parts_s = best.parts_s
+        longest = max(parts_s, key=lambda part: (part[1] in ("queue", "core"), parts_s[part]), default=None)
+        part: lqn.Part | None = (full[0], "queue") if full else longest
+        if part:
+            parts_s[part] = parts_s.get(part, 0.0) + further_s
         return replace(best, latency_s=best.latency_s + further_s)
 
-    def at(self, throughput: float, with_waits: bool = True) -> Means | None:
+    def at(self, throughput: float, with_waits: bool = True, with_parts: bool = False) -> Means | None:
         model, slowdowns = self._model, {}
         for name, demand_s in model.processor_demands_s.items():
             if throughput * demand_s > FULL * (cores := model.processors[name]):
@@ -112,6 +118,8 @@ class _Layers:
             if not with_waits or waits_s == timing.waits_s:
                 break
             timing = Timing(model, waits_s, slowdowns)
+        if with_parts:
+            timing = Timing(model, timing.waits_s, slowdowns, with_parts)
         return self._means(throughput, timing, self._is_exact)
 
     def exactly(self, users: int) -> Means:
@@ -124,7 +132,7 @@ class _Layers:
         stays_s = (length / throughput for length in lengths)  # in the order of the stations
         waits_s = {name: (next(stays_s) - model.demands_s[name]) / model.task_visits[name] for name in self.limited}
         slowdowns = {name: next(stays_s) / demand_s for name, demand_s in shared_s.items()}
-        return self._means(throughput, Timing(model, waits_s, slowdowns), is_exact=True)
+        return self._means(throughput, Timing(model, waits_s, slowdowns, with_parts=True), is_exact=True)
 
     def _is_m_g_1(self) -> bool:
         """The only limit is one server, at which every request starts and to which none returns."""
@@ -163,6 +171,7 @@ class _Layers:
             busy_cores={name: throughput * model.processor_demands_s.get(name, 0) for name in model.processors},
             waits_s={name: timing.waits_s.get(name, 0.0) * visits for name, visits in model.task_visits.items()},
             times_s=model.per_request(lambda target: timing.response(target).mean),
+            parts_s=timing.parts_s(),
             is_exact=is_exact,
         )
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import Literal, TypeAlias
 
+from unicorn.lenses.queueing.model import Limit, Spending
 from unicorn.results import Interval, Record
 
 LimitKind: TypeAlias = Literal["software", "hardware", "delay"]  # a task's servers, its processor, or no limit at all
+Method: TypeAlias = Literal["simulation", "analytic"]
 
 
 class RequestKind(Record):
@@ -29,11 +31,24 @@ class Prediction(Record):
     interval: Interval
 
 
+class LatencyPart(Prediction):
+    name: str  # a task, or for `core` a processor
+    kind: Spending
+
+
+class Doubling(Prediction):
+    """The users, or the rate, at which mean latency is twice `unloaded_s`. Users are interpolated."""
+
+    unloaded_s: float  # with one user, or for a request that meets no other
+    method: Method
+
+
 class TaskLoad(Record):
-    """Times are for one request."""
+    """Times are for one request, summed over its calls, even those that run in parallel."""
 
     name: str
     servers: int | None
+    limit: Limit | None = None
     utilization: float | None  # of its servers, where they are limited
     busy: float  # the mean number of servers
     demand_s: float  # its own work
@@ -51,7 +66,7 @@ class Capacity(Record):
     """How a queueing model behaves under one workload."""
 
     basis: Literal["estimated"] = "estimated"
-    method: Literal["simulation", "analytic"]
+    method: Method
     users: int | None
     rate: float | None
     think_s: float
@@ -60,6 +75,8 @@ class Capacity(Record):
     latency_p50: Prediction | None = None
     latency_p95: Prediction | None = None
     latency_p99: Prediction | None = None
+    parts: tuple[LatencyPart, ...] = ()  # which add up to `latency`, the largest first
+    doubling: Doubling | None = None  # None where no load doubles the latency
     bottleneck: str  # a task
     bottleneck_kind: LimitKind
     is_saturated: bool

@@ -6,6 +6,7 @@ A *target* names an entry, as `task/entry`. Times are in seconds.
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,10 @@ from typing import Literal, TypeAlias
 Counts: TypeAlias = Mapping[int, float]  # a number of times, to its chance
 Steps: TypeAlias = "Sequence[Step]"
 Mode: TypeAlias = Literal["call", "send", "forward"]
+Limit: TypeAlias = Literal["lock", "pool", "thread"]  # what a task's servers are
+# A way to spend time: a task's work, waiting for its server, the network to it, or waiting for a processor's core.
+Spending: TypeAlias = Literal["work", "queue", "network", "core"]
+Part: TypeAlias = tuple[str, Spending]
 
 UNLIMITED = "unlimited"  # servers
 LARGEST = 1e9  # of any number
@@ -99,6 +104,15 @@ class Task:
     processor: str | None = None  # None: its work competes with nothing
     evidence: str = ""  # what the traces showed of its limits
 
+    @property
+    def limit(self) -> Limit | None:
+        """One server is a lock and several are a pool, unless the traces showed otherwise."""
+        if self.servers is None:
+            return None
+        if re.match(r"It is (one|\d+) thread", self.evidence):
+            return "thread"
+        return "pool" if self.servers > 1 or self.evidence.startswith("A pool") else "lock"
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -119,6 +133,7 @@ class Means:
     busy_cores: dict[str, float]
     waits_s: dict[str, float]  # for a server
     times_s: dict[str, float]  # from arrival to reply
+    parts_s: dict[Part, float]  # of the latency: of parallel steps, only the one that ends last counts
     is_exact: bool = False
 
 

@@ -6,6 +6,7 @@ import heapq
 import math
 import random
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -21,6 +22,7 @@ from unicorn.lenses.queueing import model as lqn
 from unicorn.lenses.queueing.model import Branch, Call, Fan, Fork, Loop, Means, Model, Reply, Steps, Work, Workload
 
 Process: TypeAlias = Generator[simpy.Event, Any, None]
+Spent: TypeAlias = defaultdict[lqn.Part, float]  # the time along one chain of steps
 _Value = TypeVar("_Value")
 
 WARM_UP = 0.2  # of the requests that count
@@ -49,7 +51,7 @@ class Simulation:
         self._model, self._clock = model, simpy.Environment()
         self._cores = {name: _Cores(self._clock, cores) for name, cores in model.processors.items()}
         self._stations = {
-            name: _Station(self._clock, task, self._cores.get(task.processor or ""))
+            name: _Station(self._clock, name, task, self._cores.get(task.processor or ""))
             for name, task in model.tasks.items()
         }
         seeds = random.Random(seed)
@@ -65,6 +67,8 @@ class Simulation:
         self._replying_early = {target for target, steps in model.entries.items() if lqn.replies_early(steps)}
         self._next_target = _choices(list(model.requests.items()), seeds)
         self._latencies: list[float] = []
+        self._skipped = 0
+        self._spent: Spent = defaultdict(float)  # by the requests after those
         self._milestones: dict[int, simpy.Event] = {}
 
     def run(self, workload: Workload, requests: int) -> Run:
@@ -72,7 +76,7 @@ class Simulation:
             self._clock.process(self._user(workload.think_s))
         if workload.rate:
             self._clock.process(self._source(workload.rate))
-        skipped = max(round(WARM_UP * requests), 2 * (workload.users or 0))
+        skipped = self._skipped = max(round(WARM_UP * requests), 2 * (workload.users or 0))
         self._run_until(skipped)
         began, stations = self._clock.now, self._stations.items()
         for cores in self._cores.values():
@@ -91,6 +95,7 @@ class Simulation:
             busy_cores={name: cores.busy.take_area() / elapsed_s for name, cores in self._cores.items()},
             waits_s={name: station.queued.take_area() / requests for name, station in stations},
             times_s={name: station.unanswered.take_area() / requests for name, station in stations},
+            parts_s={part: total_s / len(latencies_s) for part, total_s in self._spent.items()},
             latencies_s=latencies_s,
             backlogs={name: station.queued.now for name, station in stations},
             capacity=self._capacity(busy, elapsed_s),
@@ -149,68 +154,96 @@ class Simulation:
 
     def _request(self, target: str) -> Process:
         began = self._clock.now
-        yield from self._call(target)
+        spent: Spent = defaultdict(float)
+        yield from self._call(target, spent)
         self._latencies.append(self._clock.now - began)
+        if len(self._latencies) > self._skipped:
+            _add(self._spent, spent)
         if milestone := self._milestones.pop(len(self._latencies), None):
             milestone.succeed()
 
-    def _call(self, target: str) -> Process:
+    def _call(self, target: str, spent: Spent) -> Process:
         if target in self._replying_early:
-            self._clock.process(self._visit(target, reply := self._clock.event()))
-            yield reply
+            self._clock.process(self._visit(target, reply := self._clock.event(), defaultdict(float)))
+            _add(spent, (yield reply))
         else:
-            yield from self._visit(target, None)
+            yield from self._visit(target, None, spent)
 
-    def _visit(self, target: str, reply: simpy.Event | None, delay_s: float = 0.0) -> Process:
+    def _visit(self, target: str, reply: simpy.Event | None, spent: Spent, delay_s: float = 0.0) -> Process:
+        station = self._stations[lqn.task_of(target)]
         if delay_s:
             yield self._clock.timeout(delay_s)
-        station = self._stations[lqn.task_of(target)]
+            spent[station.name, "network"] += delay_s
         station.unanswered.add(1)
         if station.servers:
             station.queued.add(1)
+            arrived = self._clock.now
             yield (server := station.servers.request())
+            spent[station.name, "queue"] += self._clock.now - arrived
             station.queued.add(-1)
         station.busy.add(1)
-        yield from self._steps(self._model.entries[target], request := _Request(station, reply))
-        request.answer()
+        yield from self._steps(self._model.entries[target], request := _Request(station, reply), spent)
+        request.answer(spent)
         station.busy.add(-1)
         station.served += 1
         if station.servers:
             station.servers.release(server)
 
-    def _steps(self, steps: Steps, request: _Request) -> Process:
+    def _steps(self, steps: Steps, request: _Request, spent: Spent) -> Process:
         clock, station = self._clock, request.station
         for step in steps:
             match step:
                 case Work():
-                    demand_s = self._draws[step]() / station.speed
+                    began, demand_s = clock.now, self._draws[step]() / station.speed
                     yield station.cores.work(demand_s) if station.cores else clock.timeout(demand_s)
+                    spent[station.name, "work"] += demand_s
+                    if station.processor:
+                        spent[station.processor, "core"] += clock.now - began - demand_s
                 case Call(mode="call"):
                     if step.delay_s:
                         yield clock.timeout(step.delay_s)
-                    yield from self._call(step.target)
+                        spent[lqn.task_of(step.target), "network"] += step.delay_s
+                    yield from self._call(step.target, spent)
                 case Call():
                     reply = request.hand_over() if step.mode == "forward" else None
-                    clock.process(self._visit(step.target, reply, step.delay_s))
+                    clock.process(
+                        self._visit(step.target, reply, spent.copy() if reply else defaultdict(float), step.delay_s)
+                    )
                 case Fan():
                     copies = iter(range(turns := self._draws[step]()))
                     lanes = range(min(turns, step.width or turns))
-                    yield clock.all_of([clock.process(self._lane(step, copies, clock.now, request)) for _ in lanes])
+                    yield from self._joined(
+                        [partial(self._lane, step, copies, clock.now, request) for _ in lanes], spent
+                    )
                 case Loop():
                     for _ in range(self._draws[step]()):
-                        yield from self._steps(step.body, request)
+                        yield from self._steps(step.body, request, spent)
                 case Branch():
-                    yield from self._steps(self._draws[step](), request)
+                    yield from self._steps(self._draws[step](), request, spent)
                 case Fork():
-                    yield clock.all_of([clock.process(self._steps(way, request)) for way in step.ways])
+                    yield from self._joined([partial(self._steps, way, request) for way in step.ways], spent)
                 case Reply():
-                    request.answer()
+                    request.answer(spent)
 
-    def _lane(self, fan: Fan, copies: Iterator[int], began: float, request: _Request) -> Process:
+    def _joined(self, ways: Sequence[Callable[[Spent], Process]], spent: Spent) -> Process:
+        """All run at once. The time is spent as by the one that ends last, or evenly by those that do."""
+
+        def timed(way: Callable[[Spent], Process]) -> Process:
+            own: Spent = defaultdict(float)
+            yield from way(own)
+            ended[self._clock.now].append(own)
+
+        ended: dict[float, list[Spent]] = defaultdict(list)
+        yield self._clock.all_of([self._clock.process(timed(way)) for way in ways])
+        for own in (last := ended[self._clock.now]):
+            _add(spent, own, 1 / len(last))
+
+    def _lane(self, fan: Fan, copies: Iterator[int], began: float, request: _Request, spent: Spent) -> Process:
         for copy in copies:
             if (early_s := began + copy * fan.every_s - self._clock.now) > 0:
                 yield self._clock.timeout(early_s)
-            yield from self._steps(fan.body, request)
+                spent[request.station.name, "work"] += early_s
+            yield from self._steps(fan.body, request, spent)
 
 
 class _Level:
@@ -237,9 +270,9 @@ class _Level:
 class _Station:
     """A task's servers. By Little's law, the area under each level is a total of time."""
 
-    def __init__(self, clock: simpy.Environment, task: lqn.Task, cores: _Cores | None) -> None:
+    def __init__(self, clock: simpy.Environment, name: str, task: lqn.Task, cores: _Cores | None) -> None:
         self.servers = simpy.Resource(clock, task.servers) if task.servers else None
-        self.speed, self.cores = task.speed, cores
+        self.name, self.speed, self.processor, self.cores = name, task.speed, task.processor, cores
         self.queued, self.busy, self.unanswered = _Level(clock), _Level(clock), _Level(clock)
         self.served = 0  # visits
 
@@ -298,9 +331,14 @@ class _Request:
         self.station.unanswered.add(-1)
         return self.reply
 
-    def answer(self) -> None:
+    def answer(self, spent: Spent) -> None:
         if reply := self.hand_over():
-            reply.succeed()
+            reply.succeed(spent.copy())
+
+
+def _add(total: Spent, more: Spent, weight: float = 1.0) -> None:
+    for part, time_s in more.items():
+        total[part] += weight * time_s
 
 
 def _times(demand: lqn.Demand, seeds: random.Random) -> Callable[[], float]:

@@ -7,18 +7,30 @@ import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from statistics import fmean
 from typing import Any
 
 import networkx as nx
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import stdtrit
 
 from unicorn.errors import InputError
 from unicorn.lenses.queueing.analytic import USUAL_ERROR, at_most, mean_values, surely_overloaded
-from unicorn.lenses.queueing.findings import Capacity, LimitKind, Prediction, ProcessorLoad, TaskLoad
-from unicorn.lenses.queueing.model import Means, Model, Work, Workload
+from unicorn.lenses.queueing.findings import (
+    Capacity,
+    Doubling,
+    LatencyPart,
+    LimitKind,
+    Method,
+    Prediction,
+    ProcessorLoad,
+    TaskLoad,
+)
+from unicorn.lenses.queueing.model import Means, Model, Part, Work, Workload
+from unicorn.lenses.queueing.moments import Timing
+from unicorn.lenses.queueing.settings import MOST_USERS
 from unicorn.lenses.queueing.simulation import Run, Simulation, steps_per_request
 
 REPLICATIONS = 10
@@ -26,6 +38,8 @@ FIRST_STEPS = 80_000  # over all replications
 MOST_STEPS = 400_000  # to which they grow, unless the mean latency is known to within PRECISE
 MOST_SETTLING_STEPS = 2_000_000  # to which they grow where a queue is nearly full
 CURVE_STEPS = 30_000  # for each point
+DOUBLING_STEPS = 40_000  # for each load that is tried
+BATCHES = 5  # of each such run; more would be too short to be independent
 REFUSED_STEPS = 100_000_000
 PRECISE = 0.02
 LEAST_REQUESTS = 20
@@ -45,6 +59,15 @@ class TooLargeError(InputError):
 
 
 def simulate(model: Model, workload: Workload, seed: int = 0) -> Capacity:
+    return _simulated(model, workload, seed).model_copy(update={"doubling": doubling(model, workload, seed)})
+
+
+def approximate(model: Model, workload: Workload, seed: int = 0) -> Capacity:
+    capacity = _approximated(model, workload, seed)
+    return capacity.model_copy(update={"doubling": doubling(model, workload, seed, analytic=bool(workload.users))})
+
+
+def _simulated(model: Model, workload: Workload, seed: int) -> Capacity:
     if workload.rate and surely_overloaded(model, workload.rate):
         return _overloaded(model, workload)
     requests = requests_for(model, workload, FIRST_STEPS / REPLICATIONS)
@@ -67,6 +90,9 @@ def simulate(model: Model, workload: Workload, seed: int = 0) -> Capacity:
         f"latency_p{p}": predict(partial(Run.percentile, percent=p), float(np.percentile(pooled, p)))
         for p in (50, 95, 99)
     }
+    parts = {
+        part: predict(partial(_part_s, part)) for part in dict.fromkeys(part for run in runs for part in run.parts_s)
+    }
     caveats = list(_about_runs(runs, workload))
     if (shortfall := _settling_requests(workload, runs) / len(runs[0].latencies_s)) > 2:
         # Until it settles, a nearly full queue grows with the square root of time.
@@ -74,16 +100,20 @@ def simulate(model: Model, workload: Workload, seed: int = 0) -> Capacity:
             name: Prediction(value=found.value, interval=(found.interval[0], found.interval[1] * math.sqrt(shortfall)))
             for name, found in latencies.items()
         }
+        further_s = latencies["latency"].interval[1] * (1 - 1 / math.sqrt(shortfall))
+        parts = {part: _widened(found, 0, further_s * _is_wait(part)) for part, found in parts.items()}
         caveats.append("A limit is so nearly full that its queue was still growing. The intervals allow for that.")
-    return capacity(caveats, throughput=predict(lambda run: run.throughput), **latencies)
+    return capacity(
+        caveats, throughput=predict(lambda run: run.throughput), parts=_listed(parts, latencies["latency"]), **latencies
+    )
 
 
-def approximate(model: Model, workload: Workload, seed: int = 0) -> Capacity:
+def _approximated(model: Model, workload: Workload, seed: int) -> Capacity:
     """An open workload is simulated unless it is exact: a small error in a queue's load is a large one in its wait."""
     means = mean_values(model, workload)
     if means is None or (workload.rate and (not means.is_exact or _has_estimates(model))):
         try:
-            simulated = simulate(model, workload, seed)
+            simulated = _simulated(model, workload, seed)
         except TooLargeError:
             if means is None:
                 return _overloaded(model, workload)
@@ -91,12 +121,100 @@ def approximate(model: Model, workload: Workload, seed: int = 0) -> Capacity:
         else:
             notes = (_SIMULATED,) if simulated.method == "simulation" else ()
             return simulated.model_copy(update={"caveats": (*notes, *simulated.caveats)})
-    error = 0.0 if means.is_exact else OPEN_ERROR if workload.rate else USUAL_ERROR
+    error = _error(means, workload)
     others = [found for _, moved in _resamples(model, seed) if (found := mean_values(moved, workload))]
     throughput = _around(means.throughput, 0.0 if workload.rate else error, (other.throughput for other in others))
     latency = _around(means.latency_s, error, (other.latency_s for other in others))
     caveats = ["The analytic solution is exact for this model." if means.is_exact else _APPROXIMATE]
-    return _capacity(model, workload, means, caveats, method="analytic", throughput=throughput, latency=latency)
+    parts = {}
+    for part, part_s in means.parts_s.items():
+        # The approximation's error lies in the waits, however short they are.
+        slack_s = error * means.latency_s * _is_wait(part)
+        moved_s = [other.parts_s.get(part, 0.0) for other in others]
+        margin_s = _margin(moved_s, fmean((each - part_s) ** 2 for each in moved_s)) if moved_s[1:] else 0.0
+        margin_s = math.hypot(margin_s, slack_s or error * part_s)
+        parts[part] = _widened(Prediction(value=part_s, interval=(part_s, part_s)), margin_s, margin_s)
+    figures = {"throughput": throughput, "latency": latency, "parts": _listed(parts, latency)}
+    return _capacity(model, workload, means, caveats, method="analytic", **figures)
+
+
+def doubling(model: Model, workload: Workload, seed: int = 0, analytic: bool = False) -> Doubling | None:
+    """The load, of the workload's kind, at which mean latency doubles. Simulated, unless that is needless or slow."""
+    if not (bound := _bound(model, workload)):
+        return None
+    lightest, heaviest = (1, MOST_USERS) if workload.users else (bound / 1e6, bound * 4)
+
+    def under(load: float) -> Workload:
+        return replace(workload, users=round(load)) if workload.users else Workload(rate=load)
+
+    high = min(max(bound, 2 * lightest), heaviest)
+    means = mean_values(model, under(high if workload.users else lightest))
+    is_exact = bool(means and means.is_exact)
+    method: Method = "analytic" if analytic or is_exact else "simulation"
+    latency = cache(partial(_rough_latency, model, method, seed))
+    tried: dict[float, tuple[float, float]] = {}
+
+    def speed(load: float) -> tuple[float, float]:
+        """The unloaded latency over that under load, and its error. It is bounded, and nearly linear in the load."""
+        loaded_s, error, served = latency(each := under(load))
+        error = error if method == "analytic" else math.hypot(error, unloaded_error)
+        # Random arrivals stray from their rate, and it is the rate which came about that made the latency.
+        return tried.setdefault(each.users or served or load, (unloaded_s / loaded_s, error * (load > lightest)))
+
+    try:
+        unloaded_s, unloaded_error, _ = latency(under(lightest))
+        if not 0 < unloaded_s < math.inf:
+            return None
+        while (found := speed(high))[0] * (1 + found[1]) > 0.5 and high < heaviest:
+            high = min(1.25 * high, heaviest)
+        if found[0] > 0.5:
+            return None
+        near = 0.5 if workload.users else lightest
+        brentq(lambda load: speed(load)[0] - 0.5, lightest, high, xtol=near, rtol=1e-9 if is_exact else 0.02)
+    except TooLargeError:
+        return doubling(model, workload, seed, analytic=True)
+    loads = sorted(tried, reverse=True)
+    speeds, errors = np.array([tried[load] for load in loads]).T
+    low, value, high = (
+        float(np.interp(0.5, np.maximum.accumulate(speeds * (1 + errors) ** sign), loads)) for sign in (-1, 0, 1)
+    )
+    # Demands from few spans move the load as they move its bound.
+    moved = _around(bound, 0.0, (_bound(each, workload) for _, each in _resamples(model, seed))).interval[1] / bound
+    below, above = (math.exp(math.hypot(math.log(end / value), math.log(moved))) for end in (low, high))
+    interval = max(value / below, lightest), value * above
+    return Doubling(value=value, interval=interval, unloaded_s=unloaded_s, method=method)
+
+
+def _rough_latency(model: Model, method: Method, seed: int, workload: Workload) -> tuple[float, float, float]:
+    """The mean, its relative error, and the throughput. The mean is infinite under overload and in a deadlock."""
+    if method == "analytic":
+        if (means := mean_values(model, workload)) is None:
+            return math.inf, 0.0, 0.0
+        return means.latency_s, _error(means, workload), means.throughput
+    requests = requests_for(model, workload, DOUBLING_STEPS)
+    if requests * steps_per_request(model) > 4 * DOUBLING_STEPS:
+        raise TooLargeError("Simulating each load would take too long.")
+    try:
+        run = Simulation(model, seed).run(workload, requests)
+    except InputError:
+        return math.inf, 0.0, 0.0
+    if _utilization(workload, [run]) >= 1:
+        return math.inf, 0.0, 0.0
+    batches = [float(batch.mean()) for batch in np.array_split(run.latencies_s, BATCHES)]
+    return run.latency_s, _margin(batches) / (run.latency_s or 1), run.throughput
+
+
+def _bound(model: Model, workload: Workload) -> float:
+    """By Little's law, latency has doubled at this load. It is 0 where no request waits for any limit."""
+    servers = {name: task.servers for name, task in model.tasks.items() if task.servers}
+    idle = Timing(model, {}, {})
+    held_s = model.per_request(lambda target: idle.held[target].mean)
+    fills_s = {name: held_s[name] / count for name, count in servers.items() if held_s[name]}
+    loaded = Timing(model, dict.fromkeys(fills_s, idle.latency.mean), dict.fromkeys(model.processors, 2.0))
+    if loaded.latency.mean <= idle.latency.mean:
+        return 0.0
+    cores_s = (demand_s / model.processors[name] for name, demand_s in model.processor_demands_s.items())
+    return (2 * idle.latency.mean + workload.think_s if workload.users else 1) / max([*fills_s.values(), *cores_s])
 
 
 def curve(model: Model, workloads: Sequence[Workload]) -> tuple[str, list[Means | None]]:
@@ -150,6 +268,10 @@ def _settling_requests(workload: Workload, runs: Sequence[Run]) -> float:
     return SETTLING / max((1 - _utilization(workload, runs)) ** 2, 1e-12)
 
 
+def _error(means: Means, workload: Workload) -> float:
+    return 0.0 if means.is_exact else OPEN_ERROR if workload.rate else USUAL_ERROR
+
+
 def _has_estimates(model: Model) -> bool:
     return any(isinstance(step, Work) and step.demand.runs and step.demand.cv for step in model.steps)
 
@@ -189,7 +311,25 @@ def _averaged(runs: Sequence[Run]) -> Means:
         for key in ("busy", "busy_cores", "waits_s", "times_s")
     }
     averages |= {key: fmean(getattr(run, key) for run in runs) for key in ("throughput", "latency_s")}
-    return Means(**averages)
+    return Means(**averages, parts_s={})
+
+
+def _part_s(part: Part, run: Run) -> float:
+    return run.parts_s.get(part, 0.0)
+
+
+def _is_wait(part: Part) -> bool:
+    return part[1] in ("queue", "core")
+
+
+def _widened(found: Prediction, below: float, above: float) -> Prediction:
+    return Prediction(value=found.value, interval=(max(found.interval[0] - below, 0), found.interval[1] + above))
+
+
+def _listed(parts: dict[Part, Prediction], latency: Prediction) -> tuple[LatencyPart, ...]:
+    """The largest first, and none that is only a rounding error."""
+    kept = (LatencyPart(name=name, kind=kind, **dict(found)) for (name, kind), found in parts.items())
+    return tuple(sorted((part for part in kept if part.value > 1e-9 * latency.value), key=lambda part: -part.value))
 
 
 def _about_runs(runs: Sequence[Run], workload: Workload) -> Iterator[str]:
@@ -206,6 +346,7 @@ def _capacity(model: Model, workload: Workload, means: Means, caveats: Sequence[
         TaskLoad(
             name=name,
             servers=task.servers,
+            limit=task.limit,
             utilization=min(means.busy[name] / task.servers, 1) if task.servers else None,
             busy=means.busy[name],
             demand_s=model.demands_s[name],

@@ -113,7 +113,7 @@ def _find_lock(draft: _Draft) -> None:
         visit.queued_s, visit.start, visit.items = begun - visit.start, begun, []
     draft.servers = lock.size
     draft.evidence = (
-        f"Its spans hold a wait for {'a lock' if lock.size == 1 else f'one of {lock.size} servers'}: "
+        f"Its spans hold a wait for {'a lock' if lock.size == 1 else f'a pool of {lock.size}'}: "
         f"{lock.waited:,} of {lock.jobs:,} queued. The demands are without that wait."
     )
 
