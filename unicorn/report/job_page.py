@@ -10,14 +10,14 @@ from typing import Any
 
 from unicorn.lenses.archives.container import Archive
 from unicorn.lenses.archives.highlights import Highlights
-from unicorn.lenses.archives.job import Job
+from unicorn.lenses.archives.job import ROOT, Job
 from unicorn.lenses.archives.masking import LogMask
-from unicorn.report.jobs import job_conclusion
+from unicorn.report.jobs import glance, stage_kind
 from unicorn.report.page import render_page
 
 MOST_QUOTED = 3000  # lines of the log
 QUOTED_BYTES = 4000  # of each
-MOST_LISTED = 10
+MOST_LISTED = 5
 
 
 def render_job(archive: Archive, job: Job) -> str:
@@ -33,19 +33,21 @@ def render_job(archive: Archive, job: Job) -> str:
         "records": list(records.items()),
         "logs": [log.name for log in manifest.logs],
         "lines": {f"{log}:{line}": text for (log, line), text in lines.items()},
-        "highlights": {name: listed[:MOST_LISTED] for name, listed in vars(found).items()},
+        "highlights": {name: listed[:MOST_LISTED] for name, listed in vars(found).items()} | {"stages": found.stages},
     }
     # A number too large for a float may stand in a record's field, and JavaScript reads no `Infinity`.
     text = json.dumps(data, default=dict, separators=(",", ":"))
     if "Infinity" in text:
         text = json.dumps(json.loads(text, parse_constant=lambda _: None), separators=(",", ":"))
-    conclusion = job_conclusion(job, found)
     return render_page(
         "job.html.jinja",
-        conclusion.question,
+        job.title(ROOT),
         styles=["job.css"],
         scripts=["job.js", "timeline.js"],
-        conclusion=conclusion,
+        title_of=job.title,
+        glance=glance(job, found),
+        stage_kind=stage_kind(job, found) if found.stages else None,
+        notes=job.notes,
         manifest=manifest,
         settings=settings,
         packed=base64.b64encode(zlib.compress(text.encode(), 3)).decode(),
@@ -55,7 +57,7 @@ def render_job(archive: Archive, job: Job) -> str:
 def _sources(job: Job, found: Highlights) -> set[tuple[int, int]]:
     """The lines behind what stands out, then behind the outer operations, as far as there is room."""
     lines: set[tuple[int, int]] = set()
-    for number in chain([0], found.stragglers[:200], found.critical[:200], range(len(job.parents))):
+    for number in chain([ROOT], found.tasks[:1], found.stragglers[:200], found.critical[:200], range(len(job.parents))):
         kind, row = job.locate(number)
         for name, groups in job.operations[kind].records.items():
             lines.update(

@@ -26,7 +26,7 @@ def edit(change):
     return changed
 
 
-@pytest.mark.parametrize("format", [1, 2])
+@pytest.mark.parametrize("format", [1, 2, 3])
 def test_each_format_opens_and_verifies(format):
     path = Path(__file__).with_name(f"format-{format}.zip")
     tree = unicorn.read_archive(path)
@@ -37,6 +37,15 @@ def test_each_format_opens_and_verifies(format):
         "small",
     )
     assert unicorn.verify_archive(path).passed
+
+
+def test_only_a_record_that_breaks_off_makes_a_log_partial_and_format_2_verifies_as_built(tmp_path):
+    log, broken = spark_log(JOBS), '{"Event": "SparkListenerBlockMa'
+    for ending, is_partial in {"```\n": False, "$ exit": False, broken: True, f"{broken}\n```\n": True}.items():
+        found = unicorn.verify_archive(archived(tmp_path, f"```json\n{log}{ending}"))
+        assert (found.passed, found.is_partial) == (True, is_partial), ending
+    old = unicorn.verify_archive(Path(__file__).with_name("samples") / "fenced-format-2.zip")
+    assert (old.passed, old.is_partial) == (True, True)
 
 
 def test_work_that_outlives_its_parent_counts_in_its_phase_and_format_1_verifies_without_it(tmp_path):
@@ -149,7 +158,7 @@ def test_the_page_zooms_drills_down_and_derives(tmp_path, open_page):
     assert page.inner_text("#operation h2") == "task 9"
     canvas.press("+")
     assert page.inner_text("#window").startswith("1.15 s")
-    page.locator("#operation .trail").get_by_role("button", name="job 1").click()
+    page.locator("#operation .trail").get_by_role("link", name="job 1").click()
     assert page.inner_text("#operation h2") == f"job 1 ({hostile})"
     page.locator("#operation .children").get_by_role("button", name="1 s", exact=True).first.click()
     assert "(end - start) / 1000" in page.inner_text("dialog .formula")

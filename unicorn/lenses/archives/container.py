@@ -20,14 +20,13 @@ from pydantic import BaseModel, ValidationError
 from unicorn.errors import InputError
 from unicorn.io.files import check_target, replacing
 from unicorn.lenses.archives.deriving import derive
-from unicorn.lenses.archives.job import Job, ModelText
+from unicorn.lenses.archives.job import FORMAT, Job, ModelText
 from unicorn.lenses.archives.loader import load_model
 from unicorn.lenses.archives.logs import BOUNDED_METHODS, LIMIT, Log, open_logs, split_lines
 from unicorn.lenses.archives.masking import LogMask
 from unicorn.lenses.archives.model import Model
 from unicorn.lenses.archives.picking import Picker
 
-FORMAT = 2
 MANIFEST, VALUES = "manifest.json", "values.json"
 _Shape = TypeVar("_Shape", bound=BaseModel)
 

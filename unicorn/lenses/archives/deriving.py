@@ -161,7 +161,8 @@ def _group(job: Job, model: Model, name: str, timeline: Timeline) -> Operations:
     groups: dict[str, list[int]] = defaultdict(list)
     for child in (child for child in timeline.order if names[child] is not None):
         alike = (ancestor for ancestor in timeline.ancestors(child) if names[ancestor] == names[child])
-        if not any(not model.groups_by_time or timeline.is_inside(child, ancestor) for ancestor in alike):
+        # In format 1, an operation counted as inside its ancestors, whenever it ran.
+        if not any(model.archive_format == 1 or timeline.is_inside(child, ancestor) for ancestor in alike):
             groups[names[child]].append(child)
     table = _table(model, name, GROUPS[name])
     table.parents, table.members, table.values["id"] = [ROOT] * len(groups), list(groups.values()), list(groups)

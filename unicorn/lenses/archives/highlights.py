@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from unicorn.lenses.archives.job import PHASE, ROOT, WORKER, Job
+from unicorn.lenses.archives.job import NO_PARENT, PHASE, ROOT, WORKER, Job
 
 STRAGGLING = 2.0  # times the median of its like
 NOTABLE = 0.01  # of the whole job
@@ -14,6 +14,8 @@ NOTABLE = 0.01  # of the whole job
 class Highlights:
     """Each is a list of operations, the most notable first."""
 
+    stages: list[tuple[int, int | None]]  # each with its slowest task; the phases, where no operation holds tasks
+    tasks: list[int]  # parallel operations, or else the innermost ones
     phases: list[int]
     critical: list[int]  # the innermost operations on the critical path
     stragglers: list[int]
@@ -37,8 +39,21 @@ class Highlights:
             for number, skew in zip(job.numbers(kind), column, strict=True)
             if skew and skew >= STRAGGLING and duration[number] > least_s
         ]
+        phases = sorted(job.numbers(PHASE), key=lambda n: -duration[n])
+        parallel = {n for kind, table in job.operations.items() if table.is_parallel for n in job.numbers(kind)}
+        tasks = parallel or {n for n in in_tree[1:] if not job.children[n]}
+        holding = {job.locate(parent)[0] for parent in {job.parents[n] for n in parallel} - {ROOT, NO_PARENT}}
+        stages = sorted((n for kind in holding for n in job.numbers(kind)), key=lambda n: (-duration[n], n)) or phases
+
+        def slowest_in(stage: int) -> int | None:
+            inside = [n for n in job.related(stage, "children") if duration[n] and (n in parallel or not holding)]
+            # The only member of a phase is that phase again.
+            return max(inside, key=duration.__getitem__) if inside[1:] or parallel & {*inside} else None
+
         return cls(
-            phases=sorted(job.numbers(PHASE), key=lambda n: -duration[n]),
+            stages=[(n, slowest_in(n)) for n in stages if duration[n]],
+            tasks=sorted((n for n in tasks if duration[n]), key=lambda n: (-duration[n], n)),
+            phases=phases,
             critical=sorted(
                 (n for n in in_tree if critical[n] and not any(critical[child] for child in job.children[n])),
                 key=lambda n: -critical[n],

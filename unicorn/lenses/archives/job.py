@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, model_validator
 
+FORMAT = 3  # of an archive
 ROOT = 0
 NO_PARENT = -1
 DEEPEST = 200  # operations within operations
@@ -120,8 +121,9 @@ class Job(BaseModel):
         return [value for table in tables for value in table.values.get(name) or [None] * len(table.parents)]
 
     def title(self, number: int) -> str:
-        kind, name = self.locate(number)[0].strip("()"), self.value(number, "name")
-        return f"{kind} {self.value(number, 'id')}" + (f" ({name})" if name else "")
+        """Such as `stage 3 (count)`. An id such as `job_17` names its kind itself."""
+        kind, own, name = self.locate(number)[0].strip("()"), self.value(number, "id"), self.value(number, "name")
+        return (own if str(own).startswith(f"{kind}_") else f"{kind} {own}") + (f" ({name})" if name else "")
 
     def related(self, number: int, scope: str) -> list[int]:
         """The operations that a scope stands for, in a formula of this one."""

@@ -12,7 +12,7 @@ import regex
 from unicorn.errors import InputError
 from unicorn.io.hints import quoted, suggestion
 from unicorn.lenses.archives.formulas import CONSTANTS, Formula, Names
-from unicorn.lenses.archives.job import ModelText
+from unicorn.lenses.archives.job import FORMAT, ModelText
 from unicorn.lenses.archives.model import FROM_RECORDS, GROUPS, LABELS, Model
 from unicorn.lenses.archives.schema import ModelFile
 from unicorn.query.blocks import validate
@@ -38,12 +38,12 @@ def load_model(name: str, folder: Path = Path()) -> Model:
             paths.append(_locate(base.text, paths[-1].parent))
 
 
-def parse_model(texts: Sequence[ModelText], paths: Sequence[Path] = (), *, groups_by_time: bool = True) -> Model:
+def parse_model(texts: Sequence[ModelText], paths: Sequence[Path] = (), *, archive_format: int = FORMAT) -> Model:
     """Opens no file. `paths` are for messages."""
     paths = paths or [Path(f"{one.name}.yaml") for one in texts]
     documents: list[tuple[Tree, Place]] = [_document(one.text, path) for one, path in zip(texts, paths, strict=True)]
     tree, place = reduce(_merged, reversed(documents))
-    model = Model.model_construct(**dict(validate(ModelFile, tree, place)), texts=texts, groups_by_time=groups_by_time)
+    model = Model.model_construct(**dict(validate(ModelFile, tree, place)), texts=texts, archive_format=archive_format)
     for key in ("only", "skip", "pairs"):
         _check_pattern(getattr(model.log, key), place.at("log", key))
     if model.log.pairs and (regex.compile(model.log.pairs).groups != 2 or model.format != "text"):

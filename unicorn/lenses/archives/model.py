@@ -39,7 +39,7 @@ class Definition(NamedTuple):
 
 class Model(ModelFile):
     texts: Sequence[ModelText]  # its own file, then each that it extends
-    groups_by_time: bool  # in format 1, an operation counted as inside its ancestors, whenever it ran
+    archive_format: int  # an older archive is derived again by the rules that it was built with
 
     @property
     def format(self) -> str:

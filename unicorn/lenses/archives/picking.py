@@ -61,7 +61,9 @@ class Picker:
                 kept = {n: text for n, text in texts.items() if not only or _search(only, text)}
                 if parsed := {n: self._parse(text) for n, text in kept.items() if not (skip and _search(skip, text))}:
                     self._pick(parsed)
-                    is_last_unreadable = parsed[max(parsed)] is None
+                    # Only a line that opens an object can be a record cut short. Before format 3, any line could.
+                    begun = [n for n in parsed if kept[n][0] == "{" or self._model.archive_format < 3]
+                    is_last_unreadable = parsed[begun[-1]] is None if begun else is_last_unreadable
             except TimeoutError:
                 raise InputError(
                     f"A pattern of the model takes too long on {log.name}, at or after line {min(batch)}."

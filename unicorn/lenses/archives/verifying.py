@@ -23,7 +23,7 @@ def verify(path: Path) -> Verification:
         with open_archive(path) as archive:
             manifest, stored = archive.manifest, archive.job()
             try:
-                model = parse_model(manifest.models, groups_by_time=manifest.format > 1)
+                model = parse_model(manifest.models, archive_format=manifest.format)
                 derived = read_job(model, archive.logs(), manifest.settings)
                 problems = list(islice(_differences(stored, derived), MOST_NAMED))
             except (InputError, TypeError) as error:  # a TypeError: it holds no model at all

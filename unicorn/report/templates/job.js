@@ -1,4 +1,4 @@
-// An archive's operations: what stands out, drilling down, and each value's derivation. See archive/job.py for the data.
+// An archive's operations: what stands out, drilling down, and each value's derivation. See archives/job.py for the data.
 const job = JSON.parse(await inflated(document.getElementById("job")));
 const records = new Map(job.records);
 const kinds = [];
@@ -14,13 +14,19 @@ const [parents, durations] = [kinds.flatMap((kind) => kind.parents), column("dur
 const inTree = kinds.at(-2).first;
 const children = parents.map((_, number) => kindOf(number).members[number - kindOf(number).first] ?? []);
 for (let number = 1; number < inTree; number++) children[parents[number]].push(number);
-const MOST_ROWS = 25;
+const [FIRST_ROWS, LONG_ID] = [10, 12];
+const FIGURE = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const HEADINGS = { critical: "on the critical path", lag: "over the median", unaccounted: "outside" };
 let chosen = 0;
 
-function titleOf(number) {
-  const name = valueOf(number, "name");
-  return `${kindOf(number).name.replace(/[()]/g, "")} ${valueOf(number, "id")}${name ? ` (${name})` : ""}`;
+/** Ways to name an operation, the fullest first. That one is `Job.title`. */
+function labelsOf(number) {
+  const [kind, id, name] = [kindOf(number).name.replace(/[()]/g, ""), `${valueOf(number, "id")}`, valueOf(number, "name")];
+  const short = id.startsWith(`${kind}_`) ? id : `${kind} ${id}`;
+  return [...(name ? [`${short} (${name})`, short, name] : [short]), ...(id.length > LONG_ID ? [kind] : [])];
 }
+
+const titleOf = (number) => labelsOf(number)[0];
 
 const MULTIPLES = new Map([
   ["s", [[1, "s"], [1e-3, "ms"], [1e-6, "µs"]]],
@@ -32,7 +38,7 @@ function written(value, unit) {
   if (unit === "text") return value;
   if (unit === "count") return value.toLocaleString("en");
   const [size, name] = MULTIPLES.get(unit)?.find(([size]) => Math.abs(value) >= size) ?? [1, unit];
-  return `${ROUNDED.format(value / size)} ${name}`;
+  return `${FIGURE.format(value / size)} ${name}`;
 }
 
 function button(className, text, act) {
@@ -41,7 +47,11 @@ function button(className, text, act) {
   return made;
 }
 
-const linkTo = (number) => button("link", titleOf(number), () => choose(number, true));
+/** A long id may break after each of its parts. */
+function linkTo(number) {
+  const pieces = titleOf(number).split(/(?<=[_./])/).flatMap((piece) => [piece, element("wbr")]);
+  return element("a", { href: `#operation-${number}` }, ...pieces);
+}
 
 function valueButton(number, name) {
   const kind = kindOf(number);
@@ -52,30 +62,49 @@ function valueButton(number, name) {
   return button("value", text, () => derive(number, name));
 }
 
-/** The first column is a name, and the others are numbers, up to `words`. */
-function grid(header, rows, words = Infinity) {
-  const cell = (tag) => (content, place) => element(tag, { className: place && place < words ? "number" : "" }, content);
+/** The columns at the places in `words` hold words, and the others numbers. */
+function grid(header, rows, words = [0]) {
+  const cell = (tag) => (content, place) => element(tag, { className: words.includes(place) ? "" : "number" }, content);
   const lines = rows.map((row) => element("tr", {}, ...row.map(cell("td"))));
   return element("table", {}, element("thead", {}, element("tr", {}, ...header.map(cell("th")))), element("tbody", {}, ...lines));
 }
 
-const listing = (numbers, names) => grid(["", ...names], numbers.map((n) => [linkTo(n), ...names.map((name) => valueButton(n, name))]));
+const listing = (numbers, names) => grid(["", ...names.map((name) => HEADINGS[name] ?? name)], numbers.map((n) => [linkTo(n), ...names.map((name) => valueButton(n, name))]));
+
+/** The table of the first items, and a button for more. */
+function paged(items, tableOf, most = FIRST_ROWS) {
+  const holder = element("div", {}, element("div", { className: "scroll" }, tableOf(items.slice(0, most))));
+  const more = () => holder.replaceWith(paged(items, tableOf, 4 * most));
+  if (items.length > most) holder.append(button("more", `Show more of the ${items.length.toLocaleString("en")}`, more));
+  return holder;
+}
+
+function showStages() {
+  const row = ([stage, task]) => {
+    const bar = element("span", { className: "share" });
+    bar.style.width = `${(100 * durations[stage]) / durations[job.highlights.stages[0][0]]}%`;
+    const slowest = task === null ? ["", ""] : [linkTo(task), valueButton(task, "duration")];
+    return [element("div", {}, linkTo(stage), bar), valueButton(stage, "duration"), ...slowest];
+  };
+  const tableOf = (stages) => grid(["", "duration", "slowest in it", "took"], stages.map(row), [0, 2]);
+  document.getElementById("stages")?.append(paged(job.highlights.stages, tableOf));
+}
 
 function showHighlights() {
-  const { phases, critical, stragglers, skewed, workers, gaps } = job.highlights;
+  const { stages, phases, critical, stragglers, skewed, workers, gaps } = job.highlights;
   const tables = [
-    ["Phases", phases, listing(phases, ["duration", "work"])],
+    ["Phases", stages[0]?.[0] >= inTree ? [] : phases, listing(phases, ["duration", "work"])],
     ["The critical path's longest steps", critical, listing(critical, ["critical", "start"])],
     ["Stragglers", stragglers, listing(stragglers, ["duration", "lag"])],
     ["Skew", skewed, grid(["", "longest over median"], skewed.map(([n, name]) => [linkTo(n), valueButton(n, name)]))],
-    ["Idle time", workers, listing(workers, ["idle", "busy"])],
-    ["Time that no child accounts for", gaps, listing(gaps, ["unaccounted", "duration"])],
+    ["Idle workers", workers, listing(workers, ["idle", "busy"])],
+    ["Time outside its inner operations", gaps, listing(gaps, ["unaccounted", "duration"])],
   ];
   const parts = tables.filter(([, rows]) => rows.length).map(([title, , table]) => element("div", {}, element("h3", {}, title), table));
   document.getElementById("highlights").append(...parts);
 }
 
-function choose(number, isWanted = false, mostRows = MOST_ROWS) {
+function choose(number, isZoomed) {
   chosen = number;
   const [kind, trail, section] = [kindOf(number), [], document.getElementById("operation")];
   for (let above = parents[number]; above >= 0 && trail.length < 400; above = parents[above]) trail.unshift(linkTo(above), " › ");
@@ -87,18 +116,37 @@ function choose(number, isWanted = false, mostRows = MOST_ROWS) {
     element("p", { className: "lead" }, kind.description),
   );
   if (below.length) {
-    const more = button("more", `Show more of the ${below.length.toLocaleString("en")}`, () => choose(number, false, 4 * mostRows));
-    const table = listing(below.slice(0, mostRows), ["duration", "start", "critical", "status"]);
-    section.append(element("h3", {}, "In it, the longest first"), element("div", { className: "scroll children" }, table));
-    if (below.length > mostRows) section.append(more);
+    const table = paged(below, (numbers) => listing(numbers, ["duration", "start", "critical", "status"]));
+    section.append(element("h3", {}, "In it, the longest first"), element("div", { className: "children" }, table));
   }
   const rows = values.map(([name, meaning]) => [name, valueButton(number, name), meaning.description]);
-  section.append(element("h3", {}, "Its values"), element("div", { className: "scroll values" }, grid(["", "value", "meaning"], rows, 2)));
-  if (isWanted) {
-    document.querySelector("dialog").close();
-    section.focus();
+  section.append(element("h3", {}, "Its values"), element("div", { className: "scroll values" }, grid(["", "value", "meaning"], rows, [0, 2])));
+  document.querySelector("dialog").close();
+  dispatchEvent(new CustomEvent("chosen", { detail: isZoomed }));
+}
+
+// The address names the chosen operation, so that a link can be shared and Back works.
+
+function numberIn(hash) {
+  const number = Number(hash.match(/^#operation-(\d+)$/)?.[1] ?? 0);
+  return number < parents.length ? number : 0;
+}
+
+/** Shows what the address names. On the way back to an address, it is the browser that scrolls. */
+function follow() {
+  const isNew = history.state === null;
+  if (isNew) history.replaceState({ isZoomed: true }, "");
+  choose(numberIn(location.hash), history.state.isZoomed);
+  if (isNew && location.hash) {
+    document.getElementById("operation").focus({ preventScroll: true });
+    document.getElementById("operation").scrollIntoView();
   }
-  dispatchEvent(new CustomEvent("chosen", { detail: isWanted }));
+}
+
+/** From the timeline, which stays as it is. */
+function pick(number) {
+  if (number !== chosen) history.pushState({ isZoomed: false }, "", `#operation-${number}`);
+  choose(number, false);
 }
 
 function membersOf(number, scope) {
@@ -151,5 +199,12 @@ function derive(number, name) {
   dialog.querySelector("button").focus();
 }
 
+showStages();
 showHighlights();
-choose(0);
+addEventListener("popstate", follow);
+document.addEventListener("click", (event) => {
+  if (event.target.closest("a")?.hash !== location.hash) return;
+  history.replaceState(null, ""); // a link to what is chosen already
+  follow();
+  event.preventDefault();
+});

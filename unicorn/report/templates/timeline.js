@@ -3,7 +3,7 @@ const canvas = document.querySelector("canvas");
 const seconds = (name) => column(name).map((time) => (time === null ? null : (time - valueOf(0, "start")) / job.unitsPerSecond));
 const [starts, ends, criticals, lags, statuses] = [seconds("start"), seconds("end"), column("critical"), column("lag"), column("status")];
 const whole = [0, Math.max(ends[0], 1e-9)];
-const [AXIS_PX, BAND_GAP_PX, TALLEST_PX] = [22, 6, 620];
+const [AXIS_PX, BAND_GAP_PX, TALLEST_PX, NAME_PX, MOST_NAMES] = [22, 6, 620, 16, 60];
 
 /** Bands of lanes. Operations in a lane do not overlap, and an outer one lies above those inside it. */
 function packed() {
@@ -30,18 +30,34 @@ function packed() {
 
 const bands = packed();
 const crowded = bands.reduce((sum, band) => sum + (band.isWorker || band.lanes.length > 4 ? band.lanes.length : 0), 0);
-let heightPx = AXIS_PX;
-for (const band of bands) {
-  band.lanePx = band.isWorker || band.lanes.length > 4 ? Math.min(18, TALLEST_PX / crowded) : 18;
-  band.top = heightPx;
-  heightPx += band.lanes.length * band.lanePx + Math.min(BAND_GAP_PX, 200 / bands.length);
+let [heightPx, leftPx] = [0, 0];
+
+/** The bands' names stand to their left if all fit there whole, and else above them. Thin bands share one. */
+function layOut(pen) {
+  const widest = bands.reduce((most, { name }) => Math.max(most, pen.measureText(name).width), 0) + 12;
+  [heightPx, leftPx] = [AXIS_PX, widest <= canvas.clientWidth / 4 ? widest : 0];
+  let namedTo = 0;
+  bands.forEach((band, place) => {
+    band.isNamed = leftPx ? heightPx >= namedTo : !band.isWorker || place % Math.ceil(bands.length / MOST_NAMES) === 0;
+    if (band.isNamed) [namedTo, heightPx] = [heightPx + 13, heightPx + (leftPx ? 0 : NAME_PX)];
+    band.lanePx = band.isWorker || band.lanes.length > 4 ? Math.min(18, TALLEST_PX / crowded) : 18;
+    band.top = heightPx;
+    heightPx += band.lanes.length * band.lanePx + Math.min(BAND_GAP_PX, 200 / bands.length);
+  });
+  heightPx = Math.max(heightPx, namedTo);
 }
+
 let [view, dragged] = [[...whole], null];
-const leftPx = () => Math.min(130, canvas.clientWidth / 4);
-const xOf = (time) => leftPx() + ((time - view[0]) / (view[1] - view[0])) * (canvas.clientWidth - leftPx());
-const timeAt = (x) => view[0] + ((x - leftPx()) / (canvas.clientWidth - leftPx())) * (view[1] - view[0]);
+const xOf = (time) => leftPx + ((time - view[0]) / (view[1] - view[0])) * (canvas.clientWidth - leftPx);
+const timeAt = (x) => view[0] + ((x - leftPx) / (canvas.clientWidth - leftPx)) * (view[1] - view[0]);
 const TONES = ["--reference", "--accent", "--caution", "--bad"];
 const toneOf = (n) => (statuses[n] !== "ok" ? 3 : lags[n] >= 2 ? 2 : criticals[n] > 0 ? 1 : 0);
+
+/** The first of the labels that ends before `right`, or none. */
+function writeWhole(pen, labels, x, y, right) {
+  const label = labels.find((label) => x + pen.measureText(label).width <= right);
+  if (label) pen.fillText(label, x, y);
+}
 
 function drawAxis(pen, left, width) {
   const rough = (view[1] - view[0]) / Math.max(2, (width - left) / 110);
@@ -51,7 +67,7 @@ function drawAxis(pen, left, width) {
     pen.fillStyle = colour("--rule");
     pen.fillRect(xOf(tick * step), 4, 1, heightPx);
     pen.fillStyle = colour("--muted");
-    pen.fillText(`${(tick * step).toFixed(decimals)} s`, xOf(tick * step) + 4, 10);
+    writeWhole(pen, [`${(tick * step).toFixed(decimals)} s`], xOf(tick * step) + 4, 10, width);
   }
 }
 
@@ -67,28 +83,27 @@ function drawLane(pen, lane, top, lanePx, { left, width, tones, ink, page }) {
     [drawnTo, drawnTone, pen.fillStyle] = [from + wide, tone, tones[tone]];
     pen.fillRect(from, top, wide, tall);
     if (number === chosen) pen.strokeRect(from, top, wide, tall);
-    if (wide > 45 && lanePx > 12) {
+    if (wide > 30 && lanePx > 12) {
       pen.fillStyle = tone ? page : ink;
-      pen.fillText(titleOf(number).slice(0, (wide - 8) / 6.7), from + 4, top + lanePx / 2);
+      writeWhole(pen, labelsOf(number), from + 4, top + lanePx / 2, from + wide - 2);
     }
   }
 }
 
 function draw() {
-  const [pen, width, left] = [canvas.getContext("2d"), canvas.clientWidth, leftPx()];
+  const [pen, width] = [canvas.getContext("2d"), canvas.clientWidth];
+  const font = (pen.font = `11px ${getComputedStyle(root).getPropertyValue("--mono")}`);
+  layOut(pen);
   canvas.style.height = `${heightPx}px`;
   [canvas.width, canvas.height] = [width * devicePixelRatio, heightPx * devicePixelRatio];
   pen.scale(devicePixelRatio, devicePixelRatio);
-  Object.assign(pen, { font: `11px ${getComputedStyle(root).getPropertyValue("--mono")}`, textBaseline: "middle", strokeStyle: colour("--ink"), lineWidth: 2 });
-  drawAxis(pen, left, width);
-  const frame = { left, width, tones: TONES.map(colour), ink: colour("--ink"), page: colour("--page") };
-  let labelledTo = 0;
-  for (const { name, lanes, top, lanePx } of bands) {
+  Object.assign(pen, { font, textBaseline: "middle", strokeStyle: colour("--ink"), lineWidth: 2 });
+  drawAxis(pen, leftPx, width);
+  const frame = { left: leftPx, width, tones: TONES.map(colour), ink: colour("--ink"), page: colour("--page") };
+  for (const { name, isNamed, lanes, top, lanePx } of bands) {
     lanes.forEach((lane, place) => drawLane(pen, lane, top + place * lanePx, lanePx, frame));
-    if (top < labelledTo) continue;
-    [pen.fillStyle, labelledTo] = [frame.ink, top + 13];
-    const room = Math.floor((left - 6) / 6.7);
-    pen.fillText(name.length > room ? `…${name.slice(1 - room)}` : name, 0, top + 8);
+    pen.fillStyle = frame.ink;
+    if (isNamed) pen.fillText(name, 0, leftPx ? top + 8 : top - 7, width);
   }
   if (dragged) {
     pen.fillStyle = colour("--accent 20%");
@@ -109,7 +124,7 @@ const pan = (share) => look(...view.map((time) => time + share * (view[1] - view
 
 function operationAt({ offsetX, offsetY }) {
   const band = bands.findLast(({ top }) => top <= offsetY);
-  const lane = offsetX >= leftPx() && band?.lanes[Math.floor((offsetY - band.top) / band.lanePx)];
+  const lane = offsetX >= leftPx && band?.lanes[Math.floor((offsetY - band.top) / band.lanePx)];
   const [from, to] = [timeAt(offsetX - 1), timeAt(offsetX + 1)];
   return lane ? lane.findLast((number) => starts[number] <= to && ends[number] >= from) : undefined;
 }
@@ -137,7 +152,7 @@ canvas.addEventListener("pointerup", (event) => {
   const number = operationAt(event);
   dragged = null;
   if (to - from > 4) look(timeAt(from), timeAt(to));
-  else if (number !== undefined) choose(number);
+  else if (number !== undefined) pick(number);
 });
 canvas.addEventListener("dblclick", () => zoom(Infinity));
 canvas.addEventListener("wheel", (event) => {
@@ -149,14 +164,14 @@ canvas.addEventListener("keydown", ({ key }) => {
   ({ "+": () => zoom(0.5), "=": () => zoom(0.5), "-": () => zoom(2), ArrowLeft: () => pan(-0.25), ArrowRight: () => pan(0.25) })[key]?.();
 });
 for (const control of document.querySelectorAll("[data-zoom]")) control.addEventListener("click", () => zoom(Number(control.dataset.zoom)));
-addEventListener("chosen", ({ detail: isWanted }) => {
+addEventListener("chosen", ({ detail: isZoomed }) => {
   if (chosen >= inTree || starts[chosen] === null) return draw();
   const margin = 0.05 * (ends[chosen] - starts[chosen]);
-  point(chosen);
-  return isWanted ? look(starts[chosen] - margin, ends[chosen] + margin) : draw();
+  if (location.hash) point(chosen);
+  return isZoomed ? look(starts[chosen] - margin, ends[chosen] + margin) : draw();
 });
 new ResizeObserver(() => canvas.width === Math.trunc(canvas.clientWidth * devicePixelRatio) || draw()).observe(canvas);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
 for (const event of ["beforeprint", "afterprint"]) addEventListener(event, draw);
-draw();
+follow();
 root.classList.add("drawn");
