@@ -13,11 +13,17 @@ from typing import Any
 
 from unicorn.errors import InputError, MeasurementError
 from unicorn.measure.adapter import Outcome, Status, after_warm_up
-from unicorn.measure.events import Watch
+from unicorn.measure.events.watch import RunWatch
 from unicorn.measure.processes.launch import Exit, Launch, Link
 from unicorn.measure.processes.streams import TAIL_BYTES, OutputPipe, Tail, pump_until, readable
 from unicorn.measure.processes.supervisor import Supervisor
-from unicorn.query.builtin_readings import BUILT_IN_UNITS, FUNCTION_READINGS, SURROUNDINGS_UNITS
+from unicorn.query.builtin_readings import (
+    BUILT_IN_UNITS,
+    FUNCTION_READINGS,
+    LOST_SHARE,
+    SURROUNDINGS_UNITS,
+    WALL_TIME_PARTS,
+)
 from unicorn.query.space import Config
 from unicorn.query.systems import PythonSystem
 
@@ -28,8 +34,7 @@ EXIT_GRACE_S = 1.0  # for an idle worker's exit handlers
 class FunctionAdapter:
     def __init__(self, system: PythonSystem, named_readings: Collection[str]) -> None:
         self._system = system
-        self._wanted = [name for name in FUNCTION_READINGS if name in named_readings]
-        self._surroundings = [name for name in SURROUNDINGS_UNITS if name in named_readings]
+        self._wanted = [name for name in (*FUNCTION_READINGS, *SURROUNDINGS_UNITS) if name in named_readings]
         self._supervisor, self._tail = Supervisor(), Tail()
         self._worker: ExitStack | None = None  # closing it ends the worker
         self._start_worker()
@@ -49,12 +54,14 @@ class FunctionAdapter:
             self._start_worker()
         assert self._worker
         self._tail.clear()
-        is_watched = self._surroundings or "peak_memory" in self._wanted
+        is_watched = any(name != "cpu_time" for name in self._wanted)
         with self._worker as worker:  # only a worker that has replied is kept
             self._worker = None
-            with Watch(self._supervisor.pid, is_supervisor=True) if is_watched else nullcontext() as watch:
+            with RunWatch(self._supervisor.pid) if is_watched else nullcontext() as watch:
                 self._link.send_message(json.loads(json.dumps(dict(config))))  # plain values, with none of numpy's
                 reply = self._await_reply(self._system.timeout_s)
+                if watch:
+                    watch.end()
                 around = watch.readings() if watch else {}
             if isinstance(reply, Exit) and reply.timed_out:
                 return Outcome("timeout", reply.readings, reply.describe("The function", self._tail.text()))
@@ -65,9 +72,14 @@ class FunctionAdapter:
         if status != "ok":
             return Outcome(status, detail=content)
         measured, own = content
-        measured |= {name: around[name] for name in self._surroundings if name in around}
+        wanted = self._wanted
+        if "wall_time" in wanted and "wall_time" not in own:
+            wanted = [*wanted, *WALL_TIME_PARTS, LOST_SHARE]
         if "peak_memory" in measured:  # the worker knows only its own
             measured["peak_memory"] = max(measured["peak_memory"], around.get("peak_memory", 0))
+        measured = around | measured
+        measured |= watch.split(measured) if watch else {}
+        measured = {name: measured[name] for name in wanted if name in measured}
         return Outcome("ok", measured | own, units={name: "" for name in own if name in BUILT_IN_UNITS})
 
     def _start_worker(self) -> None:

@@ -104,7 +104,7 @@ def _call(function: Function, config: dict[str, object], wanted: list[str]) -> R
     if result is not None and not isinstance(result, Mapping):
         return "invalid", f"The function returned a value of type {type(result).__name__}, not a dict of readings."
     reported = {str(name): number for name, value in (result or {}).items() if (number := _number(value)) is not None}
-    return "ok", ({name: measured[name] for name in wanted}, reported)
+    return "ok", (measured, reported)
 
 
 def _number(value: object) -> float | None:

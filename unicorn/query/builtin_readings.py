@@ -2,8 +2,13 @@
 
 from collections.abc import Mapping
 
+# These add up to `wall_time`.
+RUNNING_TIME, CORE_WAIT_TIME, IO_WAIT_TIME, SLEEP_TIME = "running_time", "core_wait_time", "io_wait_time", "sleep_time"
+WALL_TIME_PARTS = (RUNNING_TIME, CORE_WAIT_TIME, IO_WAIT_TIME, SLEEP_TIME)
+
 OS_EVENT_UNITS: Mapping[str, str | None] = {
     "wall_time": "s",
+    **dict.fromkeys(WALL_TIME_PARTS, "s"),
     "cpu_time": "s",
     "peak_memory": "B",
     "user_time": "s",
@@ -26,7 +31,9 @@ HARDWARE_EVENTS = ("hw.cycles", "hw.instructions", "hw.cache_misses", "hw.branch
 
 # Other processes move these too, so they are stored with each run but enter the graph only where a query names them.
 OTHER_LOAD, STEAL, THROTTLED_TIME = "machine.other_load", "machine.steal", "cgroup.throttled_time"
+LOST_SHARE = "machine.lost_share"  # of `wall_time`, to other work on the machine; it is a part of `core_wait_time`
 SURROUNDINGS_UNITS: Mapping[str, str | None] = {
+    LOST_SHARE: None,
     OTHER_LOAD: None,
     STEAL: None,
     "machine.cpu_pressure": None,
@@ -40,7 +47,7 @@ SURROUNDINGS_UNITS: Mapping[str, str | None] = {
 BUILT_IN_UNITS: Mapping[str, str | None] = {**OS_EVENT_UNITS, **dict.fromkeys(HARDWARE_EVENTS), **SURROUNDINGS_UNITS}
 
 # What a Python function gets, where the query names the reading and the function does not report it.
-FUNCTION_READINGS = ("wall_time", "cpu_time", "peak_memory")
+FUNCTION_READINGS = ("wall_time", "cpu_time", "peak_memory", *WALL_TIME_PARTS)
 
 MODEL_UNITS = {"throughput": "/s", "latency": "s", "latency_p95": "s", "latency_p99": "s"}  # of a queueing model
 SLOWDOWN, RERUNS = "watch.slowdown", "watch.reruns"  # context, with `watch` on

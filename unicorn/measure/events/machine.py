@@ -11,12 +11,20 @@ from unicorn.measure.events.tree import TICK_S, counts, read
 
 def core_seconds(cores: Collection[int], proc: str = "/proc") -> dict[str, float]:
     """How long these cores have been `busy`, and how long the hypervisor kept them waiting, as `stolen`."""
-    names = {f"cpu{core}" for core in cores}
-    rows = [words for line in read(f"{proc}/stat").splitlines() if (words := line.split()) and words[0] in names]
-    if not rows:
+    spent = core_seconds_in(read(f"{proc}/stat"), cores)
+    return {name: seconds for name, seconds in spent.items() if name != "idle"}
+
+
+def core_seconds_in(stat: str, cores: Collection[int]) -> dict[str, float]:
+    """By a text of /proc/stat, and with the time that they were `idle`, which is timed where `busy` is sampled."""
+    table = {words[0]: words for line in stat.splitlines() if line.startswith("cpu") and (words := line.split())}
+    if not (rows := [table[name] for core in cores if (name := f"cpu{core}") in table]):
         return {}
-    user, nice, system, _, _, irq, soft_irq, steal = (sum(int(row[column]) for row in rows) for column in range(1, 9))
-    return {"busy": (user + nice + system + irq + soft_irq) * TICK_S, "stolen": steal * TICK_S}
+    if len(rows) == len(table) - 1:  # the total is rounded only once
+        rows = [table["cpu"]]
+    user, nice, system, idle, in_io, irq, soft_irq, steal = (sum(int(row[at]) for row in rows) for at in range(1, 9))
+    ticks = {"busy": user + nice + system + irq + soft_irq, "idle": idle + in_io, "stolen": steal}
+    return {name: count * TICK_S for name, count in ticks.items()}
 
 
 def stalled_seconds(pid: int, proc: str = "/proc") -> dict[str, float]:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
 from unicorn.measure.processes.supervisor_main import IO_READINGS
 
@@ -96,6 +98,11 @@ def running_and_delayed_s(pid: int, thread: int) -> list[float]:
     return [int(time_ns) / 1e9 for time_ns in read(f"/proc/{pid}/task/{thread}/schedstat").split()[:2]]
 
 
+def state(pid: int, thread: int) -> str:
+    """The letter that `ps` shows. Empty once the thread is gone."""
+    return read(f"/proc/{pid}/task/{thread}/stat").rpartition(")")[2][1:2]
+
+
 def usage_in(stat: str) -> dict[str, float]:
     if not (fields := _fields(stat)):
         return {}
@@ -119,7 +126,10 @@ def io_in(text: str) -> dict[str, float]:
 
 def _usage(pid: int, with_io: bool) -> dict[str, float]:
     io = io_in(read(f"/proc/{pid}/io")) if with_io else {}
-    usage = usage_in(read(f"/proc/{pid}/stat"))
+    if usage := usage_in(stat := read(f"/proc/{pid}/stat")):
+        with suppress(OSError):  # the process's own clock, as clock_getcpuclockid(3) names it, is finer than ticks
+            reaped_ticks = sum(int(_fields(stat)[children]) for _, children in (USER_TICKS, SYSTEM_TICKS))
+            usage["cpu_time"] = time.clock_gettime(~pid << 3 | 2) + reaped_ticks * TICK_S
     return usage and usage | io
 
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Mapping
 from typing import Self
 
 from unicorn.measure.events import machine, tree
 from unicorn.measure.events.counters import Counters
+from unicorn.measure.events.split import TimeSplit
 from unicorn.measure.events.tree import read
 from unicorn.query.builtin_readings import OTHER_LOAD, STEAL, THROTTLED_TIME
 
@@ -96,8 +98,12 @@ class Watch:
         """Returns the pause that its work calls for."""
         started_s = time.thread_time()
         self._family.refresh()
+        self._sample_states()
         paced_s = self._memory.sample(self._members())
         return max(MEMORY_PAUSE_S, PAUSE_PER_WORK * (time.thread_time() - started_s - paced_s))
+
+    def _sample_states(self) -> None:
+        """For a subclass, as often as memory."""
 
     def _sample_threads(self) -> float:
         started_s = time.thread_time()
@@ -112,6 +118,41 @@ class Watch:
                 pause_s = self._sample_memory()
                 if time.monotonic() >= threads_due_s:
                     threads_due_s = time.monotonic() + self._sample_threads()
+
+
+class RunWatch(Watch):
+    """Of one run under a supervisor. It also splits the wall time, over that and what the supervisors `beside` run."""
+
+    def __init__(self, supervisor: int, beside: Collection[int] = ()) -> None:
+        self._beside = beside
+        self._split: TimeSplit | None = None
+        super().__init__(supervisor, is_supervisor=True)
+        with self._lock:
+            self._beside_before = tree.totals(self._family, *beside)
+            self._split = TimeSplit(self._everyone())
+
+    def end(self) -> None:
+        """The run is over, and its processes are about to be reaped."""
+        with self._lock:
+            assert self._split
+            self._family.refresh()
+            self._split.end(self._everyone())
+            self.sample()
+
+    def split(self, run: Mapping[str, float]) -> dict[str, float]:
+        """The parts of the `wall_time` among the run's readings, and the share that was lost to other work."""
+        assert self._split
+        with self._lock:
+            used = Counter(run)
+            used.update(tree.growth(self._beside_before, tree.totals(self._family, *self._beside)))
+            return self._split.readings(run["wall_time"], used)
+
+    def _everyone(self) -> list[int]:
+        return [pid for root in (self._pid, *self._beside) for pid in self._family.tree(root)[1:]]
+
+    def _sample_states(self) -> None:
+        if self._split:
+            self._split.sample(self._everyone())
 
 
 class PeakMemory:

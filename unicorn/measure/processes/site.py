@@ -59,14 +59,15 @@ class Site:
     def _make_scratch(self) -> Path:
         with _writing_scratch():
             scratch = Path(tempfile.gettempdir(), f"unicorn-{secrets.token_hex(8)}")
-            supervisor = self._groups["command"] = self._held.enter_context(closing(Supervisor(scratch)))
+            supervisor = Supervisor(scratch, beside=self._groups.values())
+            self._groups["command"] = self._held.enter_context(closing(supervisor))
             supervisor.open()  # first, so that no moment is left in which nobody would remove the folder
             scratch.mkdir(mode=0o700)
         self._held.callback(self.remove, scratch)
         return scratch
 
     def _new_group(self, name: str) -> Supervisor | ShellGroup:
-        return self._held.enter_context(closing(Supervisor()))
+        return self._held.enter_context(closing(Supervisor(beside=self._groups.values())))
 
 
 class ShellSite(Site):

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import socket
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from unicorn.errors import MeasurementError
 from unicorn.measure.events import Watch, tree
+from unicorn.measure.events.watch import RunWatch
 from unicorn.measure.processes.launch import NOTHING, Exit, Launch, Link, Process, start_python
 from unicorn.measure.processes.streams import OutputPipe, Sink, pump_until, readable
 
@@ -18,8 +19,12 @@ from unicorn.measure.processes.streams import OutputPipe, Sink, pump_until, read
 class Supervisor:
     """Runs one program at a time, and ends all that it leaves. Its process starts on first use, and after `close`."""
 
-    def __init__(self, *scratch: Path) -> None:
-        """If Unicorn is killed, it also removes the `scratch` folders."""
+    def __init__(self, *scratch: Path, beside: Collection[object] = ()) -> None:
+        """If Unicorn is killed, it also removes the `scratch` folders.
+
+        What the groups `beside` it run, such as a server, works for its programs, and so is a part of their time.
+        """
+        self._beside = beside
         self._arguments = ["-I", "-S", str(Path(__file__).with_name("supervisor_main.py")), *map(str, scratch)]
         self._running: tuple[Process, Link] | None = None
         self._ended: Exit | None = None
@@ -43,14 +48,14 @@ class Supervisor:
         """Run a program to its end, with no input. If `watched`, the readings include those of a `Watch`."""
         with ExitStack() as held:
             pipes = [held.enter_context(closing(OutputPipe(sink))) for sink in (stdout, stderr)]
-            watch: Watch | None = None
+            watch: RunWatch | None = None
             with self._exchange() as link:
                 self.start(launch, [pipe.writer for pipe in pipes], watched=watched)
                 while pump_until([link.fileno()], pipes) and (reply := link.receive_message()) == "paused":
                     if watch:
-                        watch.sample()
+                        watch.end()
                     else:
-                        watch = held.enter_context(Watch(self.pid, is_supervisor=True))
+                        watch = held.enter_context(RunWatch(self.pid, self._pids_beside()))
                     link.send_message("go on")
             ended = Exit(**reply)
             if watch is None or ended.timed_out:
@@ -58,7 +63,8 @@ class Supervisor:
             # The supervisor's own figures are finer, and stand first, but it knows only the largest process's memory.
             sampled = watch.readings()
             peak = max(ended.readings["peak_memory"], sampled.get("peak_memory", 0))
-            return replace(ended, readings={**ended.readings, **sampled, **ended.readings, "peak_memory": peak})
+            readings = {**ended.readings, **sampled, **ended.readings, "peak_memory": peak}
+            return replace(ended, readings=readings | watch.split(readings))
 
     def start(self, launch: Launch, streams: Sequence[int], *, watched: bool = False) -> None:
         """`streams` are its standard output and error, after its input if it has any."""
@@ -101,6 +107,10 @@ class Supervisor:
             process.terminate()
             link.close()
             process.wait()
+
+    def _pids_beside(self) -> list[int]:
+        others = (group for group in self._beside if isinstance(group, Supervisor) and group is not self)
+        return [group.pid for group in others if group._running]
 
     def _request(self, request: Mapping[str, object], streams: Sequence[int]) -> None:
         with self._exchange() as link:

@@ -18,11 +18,13 @@ from unicorn.measure.service.server import Server
 from unicorn.measure.service.settings import Journal, Settings
 from unicorn.measure.signals import Overdue
 from unicorn.measure.templates import Commands
+from unicorn.query.builtin_readings import LOST_SHARE, WALL_TIME_PARTS
 from unicorn.query.placeholders import server_options
 from unicorn.query.space import Config, Space
 from unicorn.query.systems import Arguments, CommandSystem
 
-LOAD_READINGS = {"wall_time": "wall_time", "cpu_time": "load_cpu_time"}  # the usual names are kept for the server
+# The usual names are kept for the server. The wall time is split over the threads of both.
+LOAD_READINGS = {name: name for name in ("wall_time", *WALL_TIME_PARTS, LOST_SHARE)} | {"cpu_time": "load_cpu_time"}
 
 
 class ServiceAdapter(CommandAdapter):

@@ -1,0 +1,181 @@
+"""Where a run's wall time went: running, waiting for a core, waiting for I/O or sleeping.
+
+The kernel counts, for each thread, how long it ran and how long it waited for a core. Their sum is the time that it
+was ready. Between two samples, the ready time of all threads tells how long any was ready, and how many cores they
+could have used: the width. With the machine to itself, the program would have needed its CPU time over that width.
+That is its running time, and for the rest of the ready time it waited for a core. While no thread was ready, it
+waited for I/O or slept, in the proportion in which samples found a thread in uninterruptible sleep, or none.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import deque
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from unicorn.measure.events import machine, tree
+from unicorn.query.builtin_readings import (
+    CORE_WAIT_TIME,
+    IO_WAIT_TIME,
+    LOST_SHARE,
+    RUNNING_TIME,
+    SLEEP_TIME,
+    THROTTLED_TIME,
+)
+
+OPEN_INTERVALS = 32  # a wait is counted only when it ends, and then belongs to the intervals before
+READY, IN_IO, ASLEEP, ENDED = "R", "D", "S", "ZX"
+
+
+class Thread(NamedTuple):
+    ran_s: float = 0.0
+    ready_s: float = 0.0
+    state: str = ""
+
+
+@dataclass
+class Interval:
+    length_s: float
+    cores: set[int] = field(default_factory=set)  # that its ready threads may use
+    ready_s: dict[int, float] = field(default_factory=dict)  # by thread
+    ran_s: float = 0.0
+    sampled_ready_s: float = 0.0  # by the states at its ends, where a thread has ended and taken its counters along
+
+    @property
+    def all_ready_s(self) -> float:
+        return max(sum(self.ready_s.values()), self.sampled_ready_s)
+
+    @property
+    def width(self) -> float:
+        return max(min(self.all_ready_s / self.length_s, len(self.cores)), 1.0)
+
+
+class TimeSplit:
+    """Follows the threads of some processes from the moment that it is made."""
+
+    def __init__(self, pids: Iterable[int]) -> None:
+        self._threads: dict[int, Thread] = {}
+        self._threads = self._read(pids)
+        self._first = self._threads
+        self._open: deque[Interval] = deque()
+        self._cores: set[int] = set()
+        self._ready, self._ready_cores = 1, set[int]()  # at the last sample; something is about to start the work
+        self._active_s = self._running_s = self._ran_s = self._longest_s = self._in_io_s = self._asleep_s = 0.0
+        self._sampled_s = self._sampled_core_s = 0.0
+        self._stat_before = self._stat = tree.read("/proc/stat")
+        self._own_before_s, self._own_s = time.process_time(), 0.0
+        self._began_s = self._sampled_at_s = time.perf_counter()
+        self._has_ended = False
+
+    def sample(self, pids: Iterable[int]) -> None:
+        if self._has_ended:
+            return
+        now_s, before, threads = time.perf_counter(), self._threads, self._read(pids)
+        self._open.append(interval := Interval(now_s - self._sampled_at_s, self._ready_cores))
+        ready, has_ended, self._ready_cores = 0, False, set()
+        for number, thread in threads.items():
+            earlier = before.get(number, Thread())
+            if thread == earlier and thread.state != READY:
+                continue
+            ready, has_ended = ready + (thread.state == READY), has_ended or thread.state in ENDED
+            with suppress(OSError):
+                self._ready_cores |= os.sched_getaffinity(number)
+            self._credit(number, thread.ran_s - earlier.ran_s, thread.ready_s - earlier.ready_s)
+            self._longest_s = max(self._longest_s, thread.ran_s - self._first.get(number, Thread()).ran_s)
+        ready = ready or int(has_ended)  # one that has just ended stands for the next
+        interval.cores = self._ready_cores or interval.cores
+        self._cores |= interval.cores
+        if before.keys() - threads.keys() or not any(thread.ready_s for thread in threads.values()):
+            # A parent is ready for a moment beside each child, so a width counts only if both ends have it.
+            interval.sampled_ready_s = interval.length_s * (min(self._ready, ready) or bool(self._ready or ready) / 2)
+        if any(thread.state == IN_IO for thread in threads.values()):
+            self._in_io_s += interval.length_s * (not ready)
+        else:
+            self._asleep_s += interval.length_s * (not ready)
+        self._threads, self._ready, self._sampled_at_s = threads, ready, now_s
+        if len(self._open) > OPEN_INTERVALS:
+            self._close(self._open.popleft())
+
+    def end(self, pids: Iterable[int]) -> None:
+        """Take the last sample. That the work is over by now says nothing of how it slept."""
+        if self._has_ended:
+            return
+        blocked = self._in_io_s, self._asleep_s
+        self._stat, self._own_s = tree.read("/proc/stat"), time.process_time() - self._own_before_s
+        self.sample(pids)
+        (self._in_io_s, self._asleep_s), self._has_ended = blocked, True
+        while self._open:
+            self._close(self._open.popleft())
+
+    def readings(self, wall_s: float, used: Mapping[str, float]) -> dict[str, float]:
+        """`used` are the other readings of these processes. Their `cpu_time` also holds what no sample saw."""
+        cpu_s, cores = max(used["cpu_time"], self._ran_s), self._cores or os.sched_getaffinity(0)
+        unseen_width = self._sampled_core_s / self._sampled_s if self._sampled_s else 1.0
+        needed_s = max(self._running_s + (cpu_s - self._ran_s) / unseen_width, self._longest_s)
+        width = max(cpu_s / needed_s, 1.0) if needed_s else 1.0
+
+        spent = tree.growth(*(machine.core_seconds_in(stat, cores) for stat in (self._stat_before, self._stat)))
+        stolen_s = spent.get("stolen", 0.0)
+        busy_s = max((self._sampled_at_s - self._began_s) * len(cores) - spent.get("idle", 0.0) - stolen_s, cpu_s)
+        stolen_share = stolen_s / (busy_s + stolen_s) if stolen_s and busy_s else 0.0
+        active_s = min(max(self._active_s, needed_s) / (1 - stolen_share), wall_s)  # a thread's clock omits steal
+
+        # Threads also wait for each other, on one core while another is idle. So a wait counts only as far as a
+        # quota explains it, or the time that others had on these cores.
+        waited_s = max(active_s * (1 - stolen_share) - needed_s, 0.0)
+        for_quota_s = min(waited_s, used.get(THROTTLED_TIME, 0.0) / width)
+        for_others_s = min(waited_s - for_quota_s, max(busy_s - cpu_s - self._own_s, 0.0) / width)
+        lost_s = for_others_s + active_s * stolen_share
+
+        if blocked_s := self._in_io_s + self._asleep_s:
+            io_share = self._in_io_s / blocked_s
+        else:  # too brief for any sample
+            io_share = float(bool(used.get("disk_read_bytes") or used.get("disk_written_bytes")))
+        return {
+            RUNNING_TIME: max(active_s - lost_s - for_quota_s, 0.0),
+            CORE_WAIT_TIME: lost_s + for_quota_s,
+            IO_WAIT_TIME: (wall_s - active_s) * io_share,
+            SLEEP_TIME: (wall_s - active_s) * (1 - io_share),
+            LOST_SHARE: lost_s / wall_s if wall_s else 0.0,
+        }
+
+    def _read(self, pids: Iterable[int]) -> dict[int, Thread]:
+        threads = {}
+        for pid in pids:
+            for number in tree.thread_ids(pid) or [pid]:
+                earlier = self._threads.get(number, Thread())
+                if times_s := tree.running_and_delayed_s(pid, number):
+                    thread = Thread(times_s[0], sum(times_s), earlier.state)
+                    if thread == earlier and thread.state == ASLEEP and thread.ran_s:  # as most of a server's are
+                        threads[number] = earlier
+                        continue
+                else:
+                    thread = earlier
+                threads[number] = thread._replace(state=tree.state(pid, number) or ENDED[-1])
+        return threads
+
+    def _credit(self, thread: int, ran_s: float, ready_s: float) -> None:
+        """To the latest intervals in which the thread has room for it."""
+        if ready_s <= 0 or ran_s < 0:
+            return
+        left_s = ready_s
+        for interval in reversed(self._open):
+            had_s = interval.ready_s.get(thread, 0.0)
+            part_s = left_s if interval is self._open[0] else min(left_s, interval.length_s - had_s)
+            interval.ready_s[thread] = had_s + part_s
+            interval.ran_s += ran_s * part_s / ready_s
+            if (left_s := left_s - part_s) <= 0:
+                return
+
+    def _close(self, interval: Interval) -> None:
+        active_s = min(interval.all_ready_s, interval.length_s)
+        self._active_s += active_s
+        self._ran_s += interval.ran_s
+        self._running_s += interval.ran_s / interval.width
+        if interval.sampled_ready_s:
+            self._sampled_s += active_s
+            self._sampled_core_s += active_s * interval.width
