@@ -111,8 +111,11 @@ class TimeSplit:
         while self._open:
             self._close(self._open.popleft())
 
-    def readings(self, wall_s: float, used: Mapping[str, float]) -> dict[str, float]:
-        """`used` are the other readings of these processes. Their `cpu_time` also holds what no sample saw."""
+    def readings(self, wall_s: float, late_s: float, used: Mapping[str, float]) -> dict[str, float]:
+        """`late_s` is how long the clock's keeper waited for a core.
+
+        `used` are the other readings of these processes. Their `cpu_time` also holds what no sample saw.
+        """
         cpu_s, cores = max(used["cpu_time"], self._ran_s), self._cores or os.sched_getaffinity(0)
         unseen_width = self._sampled_core_s / self._sampled_s if self._sampled_s else 1.0
         needed_s = max(self._running_s + (cpu_s - self._ran_s) / unseen_width, self._longest_s)
@@ -122,7 +125,7 @@ class TimeSplit:
         stolen_s = spent.get("stolen", 0.0)
         busy_s = max((self._sampled_at_s - self._began_s) * len(cores) - spent.get("idle", 0.0) - stolen_s, cpu_s)
         stolen_share = stolen_s / (busy_s + stolen_s) if stolen_s and busy_s else 0.0
-        active_s = min(max(self._active_s, needed_s) / (1 - stolen_share), wall_s)  # a thread's clock omits steal
+        active_s = min((max(self._active_s, needed_s) + late_s) / (1 - stolen_share), wall_s)  # no clock counts steal
 
         # Threads also wait for each other, on one core while another is idle. So a wait counts only as far as a
         # quota explains it, or the time that others had on these cores.

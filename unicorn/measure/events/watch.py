@@ -139,13 +139,13 @@ class RunWatch(Watch):
             self._split.end(self._everyone())
             self.sample()
 
-    def split(self, run: Mapping[str, float]) -> dict[str, float]:
+    def split(self, run: Mapping[str, float], late_s: float = 0.0) -> dict[str, float]:
         """The parts of the `wall_time` among the run's readings, and the share that was lost to other work."""
         assert self._split
         with self._lock:
             used = Counter(run)
             used.update(tree.growth(self._beside_before, tree.totals(self._family, *self._beside)))
-            return self._split.readings(run["wall_time"], used)
+            return self._split.readings(run["wall_time"], late_s, used)
 
     def _everyone(self) -> list[int]:
         return [pid for root in (self._pid, *self._beside) for pid in self._family.tree(root)[1:]]

@@ -40,6 +40,7 @@ class Exit:
     timed_out: bool = False
     readings: Mapping[str, float] = field(default_factory=dict)
     error: str = ""  # why it never started
+    late_s: float = 0.0  # the part of its wall time in which the supervisor waited for a core, to see the end
 
     @property
     def succeeded(self) -> bool:

@@ -64,7 +64,7 @@ class Supervisor:
             sampled = watch.readings()
             peak = max(ended.readings["peak_memory"], sampled.get("peak_memory", 0))
             readings = {**ended.readings, **sampled, **ended.readings, "peak_memory": peak}
-            return replace(ended, readings=readings | watch.split(readings))
+            return replace(ended, readings=readings | watch.split(readings, ended.late_s))
 
     def start(self, launch: Launch, streams: Sequence[int], *, watched: bool = False) -> None:
         """`streams` are its standard output and error, after its input if it has any."""

@@ -97,8 +97,10 @@ class Reaper:
             self._pause(request)
             started = time.perf_counter()
             gate.sendall(b"\n")
+            waited_before_s = _waited_for_core_s()
             ending = self._reap_until(pid, None if request["timeout_s"] is None else started + request["timeout_s"])
             readings = {"wall_time": time.perf_counter() - started}
+            late_s = _waited_for_core_s() - waited_before_s  # to stop the clock
         if ending == "message":  # Unicorn sends nothing during a run, so this is the socket's end
             raise EOFError
         if ending == "deadline":
@@ -115,7 +117,7 @@ class Reaper:
         readings |= _usage_of(self._reaped)
         for key, count in _io_of_reaped().items():
             readings[IO_READINGS[key]] = max(count - io_before[key] - LAUNCHER_IO.get(key, 0), 0)
-        return {"status": os.waitstatus_to_exitcode(status), "readings": readings}
+        return {"status": os.waitstatus_to_exitcode(status), "readings": readings, "late_s": late_s}
 
     def _pause(self, request: dict[str, Any]) -> None:
         """Let Unicorn look at the processes."""
@@ -210,6 +212,13 @@ def _io_of_reaped() -> dict[str, int]:
     own_counts, whole_counts = (dict(line.split(": ") for line in text.splitlines()) for text in (own, whole))
     counts = {key: int(whole_counts[key]) - int(own_counts[key]) for key in IO_READINGS}
     return counts | {"rchar": counts["rchar"] - len(own)}
+
+
+def _waited_for_core_s() -> float:
+    try:
+        return int(_read_at_once("/proc/thread-self/schedstat").split()[1]) / 1e9
+    except OSError:
+        return 0.0
 
 
 def _read_at_once(path: str) -> str:
