@@ -8,7 +8,7 @@ configurations:
     commit_siblings: 0
     shared_buffers_mb: 16
     wal_compression: pglz
-    track_io_timing: on
+    plan_cache_mode: force_custom_plan
 
 budget: {trials: 40}
 

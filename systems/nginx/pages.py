@@ -9,6 +9,7 @@ import os
 import pwd
 import random
 import sys
+from contextlib import suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -60,11 +61,21 @@ def fetch(port: int, path: str) -> bytes:
     return gzip.decompress(body) if response.getheader("Content-Encoding") == "gzip" else body
 
 
+def status(folder: Path, port: int) -> str:
+    """nginx's own page, and the microseconds that its workers have run."""
+    page, master = fetch(port, "/status").decode(), (folder / "nginx.pid").read_text().strip()
+    with suppress(OSError):  # some kernels have neither file
+        workers = Path(f"/proc/{master}/task/{master}/children").read_text().split()
+        ran_ns = sum(int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) for pid in workers)
+        page += f"worker_time {ran_ns // 1000} per {page.splitlines()[2].split()[2]}\n"
+    return page
+
+
 def main(action: str, folder: Path, port: int) -> None:
     if action == "create":
         create(folder, port)
     elif action == "status":
-        sys.stdout.buffer.write(fetch(port, "/status"))
+        sys.stdout.write(status(folder, port))
     elif fetch(port, "/orders.json") != (folder / "www/orders.json").read_bytes():
         sys.exit("The response differs from the document.")
 

@@ -24,8 +24,9 @@ system:
     start: nginx -p {service_dir}/ -c {service_dir}/nginx.conf -e stderr
     ready: "{python} -I -S pages.py status {service_dir} {port}"
     stats: "{python} -I -S pages.py status {service_dir} {port}"
-    counters:
-      connections: '^ (\d+) \d+ \d+'
+    counters:  # for each request: the load lasts a fixed time, so a total would only follow the throughput
+      connections: '^ (\d+) \d+ (?P<per>\d+)'
+      worker_time: '^worker_time (\d+) per (?P<per>\d+)'  # on a core
   command: wrk --threads 1 --connections 16 --duration 1 --timeout 30 --script report.lua http://127.0.0.1:{port}/orders.json
   check: "{python} -I -S pages.py check {service_dir} {port}"
   timeout: 60s
@@ -43,7 +44,7 @@ options:
   output_buffer_kb: {values: [4, 32], default: 32}
 
 reports: [throughput, latency, latency_p99, response_size]
-events: [response_size, connections, user_time, system_time, read_calls, peak_memory]
+events: [response_size, connections, worker_time, peak_memory]
 
 objectives:
   throughput: maximize
@@ -51,6 +52,7 @@ objectives:
 units:
   latency: ms
   latency_p99: ms
+  worker_time: us
   response_size: B
 
 configurations:

@@ -13,7 +13,8 @@ FIXED_SETTINGS = """
 listen_addresses = ''
 port = 5432
 unix_socket_directories = '{folder}'
-autovacuum = off  # pgbench vacuums before each run; in the middle of one, it would be noise
+autovacuum = off  # a vacuum comes before each run; in the middle of one, it would be noise
+track_wal_io_timing = on
 """
 
 
@@ -41,6 +42,10 @@ def create(folder: Path, programs: Path) -> None:
     settings.write_text(fixed)
     run("pg_ctl", "start", "--pgdata", data, "--options", "-c fsync=off")
     run("pgbench", "--initialize", "--quiet", "--scale=2", "--host", folder, "--port=5432", "-U", "bench", "postgres")
+    # Only this module times temporary files. Some distributions pack it apart, and then that time is unknown.
+    client = [programs / "psql", "-X", "--host", folder, "--port=5432", "-U", "bench", "template1", "--command"]
+    if not subprocess.run([*client, "CREATE EXTENSION pg_stat_statements"], capture_output=True).returncode:
+        fixed += "shared_preload_libraries = pg_stat_statements\n"
     run("pg_ctl", "stop", "--pgdata", data)
     settings.write_text(fixed + "include '../postgresql.conf'\n")
 

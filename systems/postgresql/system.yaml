@@ -1,4 +1,4 @@
-description: PostgreSQL under pgbench. Four clients make 200 TPC-B transactions on 200,000 accounts.
+description: PostgreSQL under pgbench. Four clients make 200 TPC-B transactions on 200,000 accounts, each after a sort.
 
 # An empty `hostaddr` keeps PGHOSTADDR and PGSERVICE from sending a client to some other server.
 system:
@@ -6,6 +6,7 @@ system:
     files:
       postgresql.conf: |
         shared_buffers = {shared_buffers_mb}MB
+        work_mem = {work_mem_kb}kB
         wal_buffers = {wal_buffers_kb}kB
         wal_level = {wal_level}
         wal_compression = {wal_compression}
@@ -20,22 +21,29 @@ system:
     ready: pg_isready --host {service_dir} --port 5432 -U bench -d 'dbname=postgres hostaddr='
     reload: "{python} -I -S cluster.py reload {service_dir}"
     stop: "{python} -I -S cluster.py stop {service_dir}"
-    live: [wal_compression, wal_sync_method, commit_delay, commit_siblings, plan_cache_mode, log_statement,
-      track_io_timing]
-    stats: psql -X --host {service_dir} --port 5432 -U bench -d 'dbname=postgres hostaddr=' --file stats.sql
-    counters:
-      wal_bytes: '^wal_bytes (\d+)'
-      buffer_misses: '^buffer_misses (\d+)'
-  # The first change to a page after a checkpoint logs the whole page, so each run starts from one.
-  prepare: psql -X --host {service_dir} --port 5432 -U bench -d 'dbname=postgres hostaddr=' --command CHECKPOINT
+    live: [work_mem_kb, wal_compression, wal_sync_method, commit_delay, commit_siblings, plan_cache_mode,
+      log_statement, track_io_timing]
+    stats: psql -X --host {service_dir} --port 5432 -U bench -d 'dbname=template1 hostaddr=' --file stats.sql
+    counters:  # for each transaction, as the latency is
+      temp_bytes: '^temp_bytes ([\d.]+) per (?P<per>\d+)'
+      spills: '^spills ([\d.]+) per (?P<per>\d+)'  # temporary files, of sorts that outgrow work_mem
+      temp_io_time: '^temp_io_time ([\d.]+) per (?P<per>\d+)'  # within sort_time
+      buffer_hits: '^buffer_hits ([\d.]+) per (?P<per>\d+)'
+      buffer_misses: '^buffer_misses ([\d.]+) per (?P<per>\d+)'
+      buffer_io_time: '^buffer_io_time ([\d.]+) per (?P<per>\d+)'
+      wal_bytes: '^wal_bytes ([\d.]+) per (?P<per>\d+)'
+      wal_syncs: '^wal_syncs ([\d.]+) per (?P<per>\d+)'
+      wal_io_time: '^wal_io_time ([\d.]+) per (?P<per>\d+)'  # within commit_time, mostly
+  prepare: psql -X --host {service_dir} --port 5432 -U bench -d 'dbname=postgres hostaddr=' --file prepare.sql
   command: >-
     pgbench --host {service_dir} --port 5432 --username bench --protocol {protocol}
-    --client 4 --transactions 50 -r 'dbname=postgres hostaddr='
+    --client 4 --transactions 50 --no-vacuum --file transaction.sql -r 'dbname=postgres hostaddr='
   check: psql -X --host {service_dir} --port 5432 -U bench -d 'dbname=postgres hostaddr=' --file check.sql
   env: {LC_ALL: C}
   metrics:
     latency: 'latency average = ([\d.]+) ms'
     throughput: 'tps = ([\d.]+)'
+    sort_time: '^ +([\d.]+) .*SELECT \* FROM'
     account_time: '^ +([\d.]+) .*UPDATE pgbench_accounts'
     branch_time: '^ +([\d.]+) .*UPDATE pgbench_branches'  # mostly the wait for another client's commit
     commit_time: '^ +([\d.]+) .*END;'
@@ -44,6 +52,7 @@ system:
 # Settings that let a crash lose a commit, such as fsync and synchronous_commit, are no fix and are left out.
 options:
   shared_buffers_mb: {values: [1, 16, 128], default: 128}
+  work_mem_kb: {values: [64, 4096], default: 4096}
   wal_buffers_kb: {values: [64, 4096], default: 4096}
   wal_level:  # standbys and point-in-time recovery need `replica`, and logical decoding needs `logical`
     values: [replica, logical]
@@ -55,20 +64,26 @@ options:
   commit_siblings: {values: [0, 2, 5], default: 5}  # the delay applies with this many other open transactions
   plan_cache_mode: {values: [auto, force_custom_plan], default: auto}
   log_statement: {values: [none, all], default: none}
-  track_io_timing: {values: [off, on], default: off}
+  track_io_timing: {values: [off, on], default: on}  # PostgreSQL's is off, which leaves two times unknown
   protocol: {values: [simple, extended, prepared], default: simple}  # the client's
 
 reports: []  # nothing but the built-in readings and the patterns above
-events: [account_time, branch_time, commit_time, wal_bytes, buffer_misses, cpu_time, written_bytes, peak_memory]
+events: [sort_time, account_time, branch_time, commit_time, temp_bytes, spills, temp_io_time, buffer_hits,
+  buffer_misses, buffer_io_time, wal_bytes, wal_syncs, wal_io_time, cpu_time, peak_memory]
 
 objectives:
   latency: minimize
 
 units:
   latency: ms
+  sort_time: ms
   account_time: ms
   branch_time: ms
   commit_time: ms
+  temp_io_time: ms
+  buffer_io_time: ms
+  wal_io_time: ms
+  temp_bytes: B
   wal_bytes: B
 
 configurations:

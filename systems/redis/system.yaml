@@ -23,10 +23,11 @@ system:
     live: [hash_max_listpack_entries, appendfsync, slowlog_log_slower_than, latency_tracking, activerehashing, hz]
     # A restart would otherwise replay the writes of every trial so far.
     stop: [sh, -c, 'redis-cli -s "$1/redis.sock" SHUTDOWN NOSAVE; rm -rf "$1/appendonlydir"', sh, "{service_dir}"]
-    stats: redis-cli -e -s {service_dir}/redis.sock INFO everything
-    counters:
-      command_time: '^cmdstat_hset:.*usec=(\d+)'
-      socket_reads: '^total_reads_processed:(\d+)'
+    stats: sh stats.sh {service_dir}/redis.sock
+    counters:  # for each command
+      command_time: '^command_time (\d+) per (?P<per>\d+)'
+      socket_reads: '^socket_reads (\d+) per (?P<per>\d+)'
+      socket_writes: '^socket_writes (\d+) per (?P<per>\d+)'
     gauges:
       used_memory: '^used_memory:(\d+)'
   prepare: [sh, -c, 'redis-cli -e -s "$1" DEL myhash && redis-cli -e -s "$1" CONFIG RESETSTAT', sh, "{service_dir}/redis.sock"]
@@ -54,7 +55,8 @@ options:
   pipeline: {values: [4, 8, 16], default: 8}  # the client's requests in flight
 
 reports: []  # nothing but the built-in readings and the patterns above
-events: [command_time, socket_reads, used_memory, cpu_time, disk_written_bytes]
+events: [command_time, socket_reads, socket_writes, used_memory, disk_written_bytes,
+  running_time, core_wait_time, io_wait_time, sleep_time]
 
 objectives:
   throughput: maximize

@@ -28,8 +28,9 @@ options:
     default: normal
     guarantees: {shared access: [exclusive, normal]}
 
-reports: [latency, load_time, lookup_time, fetch_time, group_time]
-events: [load_time, lookup_time, fetch_time, group_time]  # they add up to the latency
+reports: [latency, load_time, sync_time, lookup_time, fetch_time, group_time, syncs, cache_misses, rows_scanned]
+# The five times add up to the latency. `rows_scanned` is for each lookup.
+events: [load_time, sync_time, lookup_time, fetch_time, group_time, syncs, cache_misses, rows_scanned]
 
 objectives:
   latency: minimize
@@ -37,6 +38,7 @@ objectives:
 units:
   latency: ms
   load_time: ms
+  sync_time: ms
   lookup_time: ms
   fetch_time: ms
   group_time: ms

@@ -26,7 +26,8 @@ options:
   threads: {values: [1, 2, 4], default: 1}
 
 reports: []  # nothing but the built-in readings and the patterns above
-events: [cpu_time, peak_memory, minor_faults, voluntary_switches, bitrate, skipped_percent]
+events: [running_time, core_wait_time, io_wait_time, sleep_time,
+  cpu_time, peak_memory, minor_faults, voluntary_switches, bitrate, skipped_percent]
 
 objectives:
   wall_time: minimize

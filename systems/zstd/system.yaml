@@ -20,7 +20,8 @@ options:
   literals: {values: [compress, no-compress], default: compress}
 
 reports: []  # nothing but the built-in readings and the patterns above
-events: [cpu_time, peak_memory, minor_faults, voluntary_switches, size_percent]
+events: [running_time, core_wait_time, io_wait_time, sleep_time,
+  cpu_time, peak_memory, minor_faults, voluntary_switches, size_percent]
 
 objectives:
   wall_time: minimize

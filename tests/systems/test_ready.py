@@ -47,7 +47,8 @@ def test_the_options_are_accepted_and_every_event_is_read(name):
         for config in extremes(query):
             outcome = adapter.measure(config)
             assert (outcome.status, outcome.detail) == ("ok", "")
-            assert set(query.events) - outcome.readings.keys() == set()
+            untimed = {"temp_io_time", "buffer_io_time"} if config.get("track_io_timing") == "off" else set()
+            assert set(query.events) - outcome.readings.keys() == untimed
             assert outcome.readings.keys() - set(reported_by(query.system)) == set(read_ready_system(name).file.reports)
 
 
@@ -81,6 +82,17 @@ def test_a_reload_reaches_postgresql_wherever_the_environment_points(monkeypatch
     assert packed["wal_bytes"] < 0.5 * plain["wal_bytes"]
 
 
+def test_postgresql_counts_a_spill_and_a_sync_for_each_transaction():
+    query = example("postgresql")
+    stock = query.configurations["stock"]
+    with closing(open_adapter(query)) as adapter:
+        roomy, tight = (adapter.measure({**stock, "work_mem_kb": size}).readings for size in (4096, 64))
+    assert (roomy["spills"], roomy["temp_bytes"], roomy["temp_io_time"], tight["spills"]) == (0, 0, 0, 1)
+    assert tight["temp_bytes"] == pytest.approx(200 * 6200, rel=0.2)
+    assert 0 < tight["temp_io_time"] < tight["sort_time"] < tight["latency"]
+    assert 0.25 <= tight["wal_syncs"] < 1.2  # four clients may share one
+
+
 def test_a_reload_reaches_redis_behind_a_prefix(tmp_path):
     example("redis")
     (tmp_path / "query.yaml").write_text("system: {use: redis, prefix: env}\nask: maximize throughput")
@@ -90,6 +102,8 @@ def test_a_reload_reaches_redis_behind_a_prefix(tmp_path):
             adapter.measure(query.space.complete({"hash_max_listpack_entries": size})).readings for size in (128, 8192)
         )
     assert scanned["cpu_time"] > 3 * table["cpu_time"] > 0
+    assert 1e6 * scanned["wall_time"] / 24_000 > scanned["command_time"] > 3 * table["command_time"] > 0
+    assert table["socket_reads"] == pytest.approx(1 / 8, rel=0.1)  # the pipeline's depth
 
 
 @pytest.mark.slow

@@ -26,11 +26,26 @@ def test_every_value_works_and_the_phases_add_up(turn):
     with closing(open_adapter(query)) as adapter:
         outcome = adapter.measure(config)
     assert (outcome.status, outcome.detail) == ("ok", "")
-    assert sum(outcome.readings[event] for event in query.events) == pytest.approx(outcome.readings["latency"], 1e-12)
+    times = [outcome.readings[event] for event in query.events if query.units.get(event) == "ms"]
+    assert sum(times) == pytest.approx(outcome.readings["latency"], 1e-12)
 
 
 def stock_settings():
     return {name: str(value) for name, value in load_query(DEMO).configurations["stock"].items()}
+
+
+def test_sqlite_s_own_counts_follow_the_settings(tmp_path_factory, monkeypatch):
+    monkeypatch.setattr(workload, "CUSTOMER_LOOKUPS", 5)
+
+    def run(**changes):
+        return workload.run(str(tmp_path_factory.mktemp("db")), stock_settings() | changes, workload.OrderBook())
+
+    stock, careless = run(), run(synchronous="off", index="none", cache_kib="256")
+    commits = 1 + workload.ORDERS // 4000
+    assert stock["syncs"] == 3 * commits  # the journal twice, and then the database
+    assert (stock["cache_misses"], stock["rows_scanned"], stock["sync_time"] > 0) == (0, 0, True)
+    assert (careless["syncs"], careless["sync_time"], careless["rows_scanned"]) == (0, 0, workload.ORDERS - 1)
+    assert careless["cache_misses"] > 1000
 
 
 def test_wrong_rows_fail_the_run(tmp_path):

@@ -65,3 +65,10 @@ def test_any_text_gives_readings_or_is_refused(text):
     except ValueError:
         return
     assert all(isinstance(value, float) for value in readings.values())
+
+
+def test_a_counter_with_a_group_named_per_is_given_for_each_operation():
+    service = Service((), (), counters={"get_time": r"^get:calls=(?P<per>\d+),usec=(\d+)"})
+    assert between("get:calls=10,usec=500", "get:calls=14,usec=600", service=service) == {"get_time": 25}
+    assert between("", "get:calls=4,usec=600", service=service) == {"get_time": 150}
+    assert between("get:calls=10,usec=500", "get:calls=10,usec=500", service=service) == {}

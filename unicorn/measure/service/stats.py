@@ -6,10 +6,13 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
+from unicorn.io.quantities import read_quantity
 from unicorn.io.units import Quantity, scaled
 from unicorn.measure.metrics import Metric, MetricSearch
 from unicorn.measure.processes.streams import plain_text
 from unicorn.query.systems import Service
+
+PER = "(?P<per>"  # a pattern's group that counts the operations by which its reading is divided
 
 
 class Series(NamedTuple):
@@ -17,6 +20,7 @@ class Series(NamedTuple):
     labels: tuple[tuple[str, str], ...] = ()
     is_counter: bool = False
     adds_up: bool = True  # over its labels; quantiles and cumulative buckets do not
+    is_divisor: bool = False  # of the series with its name
 
     @property
     def full_name(self) -> str:
@@ -31,10 +35,13 @@ def read_stats(text: str, service: Service) -> dict[Series, Quantity]:
     patterns = {**service.counters, **service.gauges}
     found = {}
     for name, pattern in patterns.items():
-        search = MetricSearch(Metric(pattern))
+        search = MetricSearch(Metric(pattern.replace(PER, "(?:")))
         search.feed(text, final=True)
         if search.found:
-            found[Series(name, is_counter=name in service.counters)] = search.found.quantity
+            found[series := Series(name, is_counter=name in service.counters)] = search.found.quantity
+            if PER in pattern:
+                counts = (read_quantity(match["per"] or "") for match in re.finditer(pattern, text, re.MULTILINE))
+                found[series._replace(is_divisor=True)] = [Quantity(0), *filter(None, counts)][-1]
     return found
 
 
@@ -68,7 +75,10 @@ def readings_between(
         value, earlier = float(quantity.number), scaled(before.get(series, Quantity(0)), quantity.unit or None) or 0
         if series.is_counter and value >= earlier:  # one that fell was reset
             value -= earlier
-        if series.adds_up:
+        if series.is_divisor:
+            total = readings.pop(series.name)
+            readings |= {series.name: total / value} if value else {}
+        elif series.adds_up:
             readings[series.name] = readings.get(series.name, 0.0) + value
         if series.labels and series.full_name in named:
             readings[series.full_name] = value
