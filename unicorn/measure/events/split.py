@@ -28,7 +28,7 @@ from unicorn.query.builtin_readings import (
 )
 
 OPEN_INTERVALS = 32  # a wait is counted only when it ends, and then belongs to the intervals before
-READY, IN_IO, ASLEEP, ENDED = "R", "D", "S", "ZX"
+READY, IN_IO, ASLEEP, ENDED, GONE = "RDSZX"
 
 
 class Thread(NamedTuple):
@@ -43,15 +43,13 @@ class Interval:
     cores: set[int] = field(default_factory=set)  # that its ready threads may use
     ready_s: dict[int, float] = field(default_factory=dict)  # by thread
     ran_s: float = 0.0
-    sampled_ready_s: float = 0.0  # by the states at its ends, where a thread has ended and taken its counters along
-
-    @property
-    def all_ready_s(self) -> float:
-        return max(sum(self.ready_s.values()), self.sampled_ready_s)
+    # A thread that ends takes its counters along. Then states at both ends tell how long any was ready, and how many.
+    sampled_s: float = 0.0
+    least_width: int = 1
 
     @property
     def width(self) -> float:
-        return max(min(self.all_ready_s / self.length_s, len(self.cores)), 1.0)
+        return max(min(max(sum(self.ready_s.values()) / self.length_s, self.least_width), len(self.cores)), 1.0)
 
 
 class TimeSplit:
@@ -59,11 +57,12 @@ class TimeSplit:
 
     def __init__(self, pids: Iterable[int]) -> None:
         self._threads: dict[int, Thread] = {}
-        self._threads = self._read(pids)
-        self._first = self._threads
+        self._thread_ids: dict[int, list[int]] = {}  # by process
+        self._first = self._threads = self._read(pids)
         self._open: deque[Interval] = deque()
         self._cores: set[int] = set()
-        self._ready, self._ready_cores = 1, set[int]()  # at the last sample; something is about to start the work
+        # At the last sample: the ready threads, how many of them were not new, and whether any work went on.
+        self._ready, self._lasting, self._was_active = set[int](), 0, True
         self._active_s = self._running_s = self._ran_s = self._longest_s = self._in_io_s = self._asleep_s = 0.0
         self._sampled_s = self._sampled_core_s = 0.0
         self._stat_before = self._stat = tree.read("/proc/stat")
@@ -72,31 +71,34 @@ class TimeSplit:
         self._has_ended = False
 
     def sample(self, pids: Iterable[int]) -> None:
+        """`pids` may be out of date. Processes that have ended or started since are found."""
         if self._has_ended:
             return
         now_s, before, threads = time.perf_counter(), self._threads, self._read(pids)
-        self._open.append(interval := Interval(now_s - self._sampled_at_s, self._ready_cores))
-        ready, has_ended, self._ready_cores = 0, False, set()
-        for number, thread in threads.items():
+        self._open.append(interval := Interval(now_s - self._sampled_at_s))
+        ready = {number for number, thread in threads.items() if thread.state == READY}
+        changed = {number: thread for number, thread in threads.items() if thread != before.get(number)}
+        for number, thread in changed.items():
             earlier = before.get(number, Thread())
-            if thread == earlier and thread.state != READY:
-                continue
-            ready, has_ended = ready + (thread.state == READY), has_ended or thread.state in ENDED
-            with suppress(OSError):
-                self._ready_cores |= os.sched_getaffinity(number)
             self._credit(number, thread.ran_s - earlier.ran_s, thread.ready_s - earlier.ready_s)
             self._longest_s = max(self._longest_s, thread.ran_s - self._first.get(number, Thread()).ran_s)
-        ready = ready or int(has_ended)  # one that has just ended stands for the next
-        interval.cores = self._ready_cores or interval.cores
+        for number in changed.keys() | ready:
+            with suppress(OSError):
+                interval.cores |= os.sched_getaffinity(number)
         self._cores |= interval.cores
+
+        is_active = bool(ready) or any(thread.state == ENDED for thread in changed.values())
         if before.keys() - threads.keys() or not any(thread.ready_s for thread in threads.values()):
-            # A parent is ready for a moment beside each child, so a width counts only if both ends have it.
-            interval.sampled_ready_s = interval.length_s * (min(self._ready, ready) or bool(self._ready or ready) / 2)
-        if any(thread.state == IN_IO for thread in threads.values()):
-            self._in_io_s += interval.length_s * (not ready)
-        else:
-            self._asleep_s += interval.length_s * (not ready)
-        self._threads, self._ready, self._sampled_at_s = threads, ready, now_s
+            interval.sampled_s = interval.length_s * (self._was_active + is_active) / 2
+            # A parent is ready for a moment beside each child, so threads count only if two samples have them.
+            interval.least_width = max(min(len(self._ready), len(ready)), self._lasting)
+            interval.cores |= self._cores
+        if not is_active and any(thread.state == IN_IO for thread in threads.values()):
+            self._in_io_s += interval.length_s
+        elif not is_active:
+            self._asleep_s += interval.length_s
+        self._lasting = len(ready & before.keys())
+        self._threads, self._ready, self._was_active, self._sampled_at_s = threads, ready, is_active, now_s
         if len(self._open) > OPEN_INTERVALS:
             self._close(self._open.popleft())
 
@@ -147,18 +149,24 @@ class TimeSplit:
         }
 
     def _read(self, pids: Iterable[int]) -> dict[int, Thread]:
-        threads = {}
-        for pid in pids:
-            for number in tree.thread_ids(pid) or [pid]:
+        """Only a thread that has run can have started another, so one that still sleeps costs a single read."""
+        pending = list(dict.fromkeys([*pids, *self._thread_ids]))
+        known, self._thread_ids, threads = self._thread_ids, {}, {}
+        for pid in pending:
+            numbers, is_listed = known.get(pid) or [pid], False
+            for number in numbers:
                 earlier = self._threads.get(number, Thread())
-                if times_s := tree.running_and_delayed_s(pid, number):
-                    thread = Thread(times_s[0], sum(times_s), earlier.state)
-                    if thread == earlier and thread.state == ASLEEP and thread.ran_s:  # as most of a server's are
-                        threads[number] = earlier
-                        continue
-                else:
-                    thread = earlier
-                threads[number] = thread._replace(state=tree.state(pid, number) or ENDED[-1])
+                times_s = tree.running_and_delayed_s(pid, number)
+                thread = Thread(times_s[0], sum(times_s), earlier.state) if times_s else earlier
+                if not (times_s and thread == earlier and thread.state == ASLEEP and thread.ran_s):
+                    thread = thread._replace(state=tree.state(pid, number) or GONE)
+                    pending += [child for child in tree.children_of(pid, number) if child not in pending]
+                    if not is_listed:
+                        numbers += set(tree.thread_ids(pid)) - set(numbers)
+                        is_listed = True
+                if thread.state != GONE:
+                    threads[number] = thread
+                    self._thread_ids.setdefault(pid, []).append(number)
         return threads
 
     def _credit(self, thread: int, ran_s: float, ready_s: float) -> None:
@@ -175,10 +183,10 @@ class TimeSplit:
                 return
 
     def _close(self, interval: Interval) -> None:
-        active_s = min(interval.all_ready_s, interval.length_s)
+        active_s = min(max(sum(interval.ready_s.values()), interval.sampled_s), interval.length_s)
         self._active_s += active_s
         self._ran_s += interval.ran_s
         self._running_s += interval.ran_s / interval.width
-        if interval.sampled_ready_s:
+        if interval.sampled_s:
             self._sampled_s += active_s
             self._sampled_core_s += active_s * interval.width

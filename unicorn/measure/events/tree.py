@@ -26,6 +26,18 @@ def read(path: str) -> str:
         return ""
 
 
+def read_line(path: str) -> bytes:
+    """As `read`, for a file of one line that is sampled often, in half the system calls."""
+    try:
+        file = os.open(path, os.O_RDONLY)
+        try:
+            return os.read(file, 1 << 13)
+        finally:
+            os.close(file)
+    except OSError:
+        return b""
+
+
 def counts(text: str) -> dict[str, int]:
     """The lines that are a name and a whole number."""
     lines = (line.split() for line in text.splitlines())
@@ -95,12 +107,17 @@ def thread_ids(pid: int) -> list[int]:
 
 
 def running_and_delayed_s(pid: int, thread: int) -> list[float]:
-    return [int(time_ns) / 1e9 for time_ns in read(f"/proc/{pid}/task/{thread}/schedstat").split()[:2]]
+    return [int(time_ns) / 1e9 for time_ns in read_line(f"/proc/{pid}/task/{thread}/schedstat").split()[:2]]
 
 
 def state(pid: int, thread: int) -> str:
     """The letter that `ps` shows. Empty once the thread is gone."""
-    return read(f"/proc/{pid}/task/{thread}/stat").rpartition(")")[2][1:2]
+    return read_line(f"/proc/{pid}/task/{thread}/stat").rpartition(b")")[2][1:2].decode()
+
+
+def children_of(pid: int, thread: int) -> list[int]:
+    """Far cheaper than a `Family`, but some kernels do not tell, and an orphan is missed."""
+    return [int(child) for child in read_line(f"/proc/{pid}/task/{thread}/children").split()]
 
 
 def usage_in(stat: str) -> dict[str, float]:

@@ -6,7 +6,7 @@ import os
 import threading
 import time
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Self
 
 from unicorn.measure.events import machine, tree
@@ -15,10 +15,11 @@ from unicorn.measure.events.split import TimeSplit
 from unicorn.measure.events.tree import read
 from unicorn.query.builtin_readings import OTHER_LOAD, STEAL, THROTTLED_TIME
 
-MEMORY_PAUSE_S, THREADS_PAUSE_S = 0.01, 0.05  # at least
+STATES_PAUSE_S, MEMORY_PAUSE_S, THREADS_PAUSE_S = 0.01, 0.01, 0.05  # at least
 PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 GROWTH = 1.25
 PAUSE_PER_WORK = 100  # each kind of sampling takes at most a hundredth of one core
+YOUNG_S, YOUNG_PAUSE_PER_WORK = 1.0, 40  # but a short run needs enough samples of its threads' states too
 
 
 class Watch:
@@ -98,12 +99,8 @@ class Watch:
         """Returns the pause that its work calls for."""
         started_s = time.thread_time()
         self._family.refresh()
-        self._sample_states()
         paced_s = self._memory.sample(self._members())
         return max(MEMORY_PAUSE_S, PAUSE_PER_WORK * (time.thread_time() - started_s - paced_s))
-
-    def _sample_states(self) -> None:
-        """For a subclass, as often as memory."""
 
     def _sample_threads(self) -> float:
         started_s = time.thread_time()
@@ -112,12 +109,16 @@ class Watch:
         return max(THREADS_PAUSE_S, PAUSE_PER_WORK * (time.thread_time() - started_s))
 
     def _sample_until_closed(self) -> None:
-        pause_s, threads_due_s = MEMORY_PAUSE_S, time.monotonic() + THREADS_PAUSE_S
-        while not self._closed.wait(pause_s):
+        due_s = {sample: time.monotonic() + pause_s for sample, pause_s in self._samplers().items()}
+        while not self._closed.wait(min(due_s.values()) - time.monotonic()):
             with self._lock:
-                pause_s = self._sample_memory()
-                if time.monotonic() >= threads_due_s:
-                    threads_due_s = time.monotonic() + self._sample_threads()
+                for sample in due_s:
+                    if time.monotonic() >= due_s[sample]:
+                        due_s[sample] = sample() + time.monotonic()
+
+    def _samplers(self) -> dict[Callable[[], float], float]:
+        """Each returns the pause until its next turn, and is given the pause until its first."""
+        return {self._sample_memory: MEMORY_PAUSE_S, self._sample_threads: THREADS_PAUSE_S}
 
 
 class RunWatch(Watch):
@@ -150,9 +151,17 @@ class RunWatch(Watch):
     def _everyone(self) -> list[int]:
         return [pid for root in (self._pid, *self._beside) for pid in self._family.tree(root)[1:]]
 
-    def _sample_states(self) -> None:
+    def _samplers(self) -> dict[Callable[[], float], float]:
+        return {self._sample_states: STATES_PAUSE_S} | super()._samplers()
+
+    def _sample_states(self) -> float:
+        started_s = time.thread_time()
         if self._split:
             self._split.sample(self._everyone())
+        is_young = time.perf_counter() - self._began_s < YOUNG_S
+        return max(
+            STATES_PAUSE_S, (time.thread_time() - started_s) * (YOUNG_PAUSE_PER_WORK if is_young else PAUSE_PER_WORK)
+        )
 
 
 class PeakMemory:
