@@ -43,7 +43,17 @@ def create(folder: Path, programs: Path) -> None:
     run("pg_ctl", "start", "--pgdata", data, "--options", "-c fsync=off")
     run("pgbench", "--initialize", "--quiet", "--scale=2", "--host", folder, "--port=5432", "-U", "bench", "postgres")
     # Only this module times temporary files. Some distributions pack it apart, and then that time is unknown.
-    client = [programs / "psql", "-X", "--host", folder, "--port=5432", "-U", "bench", "template1", "--command"]
+    client: list[str | Path] = [
+        programs / "psql",
+        "-X",
+        "--host",
+        folder,
+        "--port=5432",
+        "-U",
+        "bench",
+        "template1",
+        "--command",
+    ]
     if not subprocess.run([*client, "CREATE EXTENSION pg_stat_statements"], capture_output=True).returncode:
         fixed += "shared_preload_libraries = pg_stat_statements\n"
     run("pg_ctl", "stop", "--pgdata", data)
