@@ -85,7 +85,7 @@ def test_more_workers_than_cores_lose_nothing_to_each_other(run, cores):
     assert readings["quiet_time"] == pytest.approx(needed_s, rel=0.3)
 
 
-@pytest.mark.parametrize(("idle_ticks", "lost"), [(100, 0), (0, 0.5), (80, 0.1)])
+@pytest.mark.parametrize(("idle_ticks", "lost"), [(100, 0), (99, 0), (0, 0.5), (80, 0.1)])
 def test_no_more_is_lost_than_others_had_of_the_cores(idle_ticks, lost):
     """Two threads share one core for a second. The other core is idle, or taken, which no busy machine can stage."""
     split = TimeSplit([])

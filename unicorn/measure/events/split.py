@@ -28,6 +28,7 @@ from unicorn.query.builtin_readings import (
 )
 
 OPEN_INTERVALS = 32  # a wait is counted only when it ends, and then belongs to the intervals before
+LEAST_LOAD = 0.1  # of the busy time: in a run of a few ticks, less cannot be told from none
 READY, IN_IO, ASLEEP, ENDED, GONE = "RDSZX"
 
 
@@ -133,7 +134,9 @@ class TimeSplit:
         # quota explains it, or the time that others had on these cores.
         waited_s = max(active_s * (1 - stolen_share) - needed_s, 0.0)
         for_quota_s = min(waited_s, used.get(THROTTLED_TIME, 0.0) / width)
-        for_others_s = min(waited_s - for_quota_s, max(busy_s - cpu_s - self._own_s, 0.0) / width)
+        others_s = busy_s - cpu_s - self._own_s
+        is_rounding = others_s <= min(2 * tree.TICK_S, LEAST_LOAD * busy_s)  # of the two idle times in /proc/stat
+        for_others_s = 0.0 if is_rounding else min(waited_s - for_quota_s, others_s / width)
         lost_s = for_others_s + active_s * stolen_share
 
         if blocked_s := self._in_io_s + self._asleep_s:
