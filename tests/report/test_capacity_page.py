@@ -74,3 +74,10 @@ def test_a_limit_is_called_what_it_is(tmp_path, task, settings, named):
     path = model_file(tmp_path, f"web: {{{task}, entries: {{get: {{work: {{mean: 1s}}}}}}}}")
     capacity = unicorn.solve_model(path, users=9, settings=settings, analytic=True)
     assert capacity_conclusion(capacity).headline.startswith(f"The bottleneck is {named}.")
+
+
+def test_overload_is_the_headline_and_counts_no_calls_that_pile_up(tmp_path):
+    tasks = "web: {entries: {get: {call: db/query}}}\ndb: {servers: 1, entries: {query: {work: {mean: 100ms}}}}"
+    said = capacity_conclusion(unicorn.solve_model(model_file(tmp_path, tasks), rate=12))
+    assert said.headline.startswith("This is more than the lock in db can take. Latency doubles at about 5.00 ")
+    assert said.blocks[-1].rows == (("db", "lock, 100% busy"),)

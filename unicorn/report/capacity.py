@@ -50,7 +50,7 @@ def capacity_conclusion(capacity: Capacity, *more: Block) -> Conclusion:
     )
     tasks = sorted(capacity.tasks, key=lambda task: (-(task.utilization or 0), -task.demand_s))
     loads = [(cpu.name, f"{count(cpu.cores, 'core')}, {percent(cpu.utilization)} busy") for cpu in capacity.processors]
-    loads += [(task.name, _load(task)) for task in tasks]
+    loads += [(task.name, _load(task)) for task in tasks if task.limit or capacity.latency]  # else calls pile up
     workload = count(capacity.users, "user") if capacity.users else f"{capacity.rate:g} requests a second"
     doubles, how = _doubling(capacity.doubling, bool(capacity.users))
     blocks = Readings("Prediction", rows), _parts(capacity), _listed("How busy each is", loads), *more
@@ -76,6 +76,8 @@ def _headline(capacity: Capacity) -> str:
     if capacity.bottleneck_kind == "delay":
         return f"Nothing in the model limits throughput. {name} does the most work."
     limit = _named_limit(capacity, name) if capacity.bottleneck_kind == "software" else f"the processor under {name}"
+    if capacity.latency is None:
+        return f"This is more than {limit} can take."
     return f"The bottleneck is {limit}." if capacity.is_saturated else f"Nothing is full. The busiest limit is {limit}."
 
 

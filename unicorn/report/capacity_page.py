@@ -66,7 +66,7 @@ def _curves(model: Model, capacity: Capacity) -> tuple[Chart, ...]:
         marks: list[Mark] = [Line(method, loads, [getattr(means, key, math.nan) for means in points])]
         if asked:
             at, (low, high) = capacity.users or capacity.rate or 0, asked.interval
-            marks.append(Points(f"as asked, by {capacity.method}", [at], [asked.value], [low], [high], tone="ink"))
+            marks.append(Points(f"as asked ({capacity.method})", [at], [asked.value], [low], [high], tone="ink"))
         if doubles_at and key == "latency_s":
             marks.append(Rule("latency doubles", x=doubles_at, tone="caution"))
         charts.append(Chart(name, axis, Axis(name.lower(), unit, from_zero=True), marks))
