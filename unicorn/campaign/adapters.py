@@ -49,6 +49,7 @@ class _MaskingAdapter:
             readings={names[name]: value for name, value in outcome.readings.items()},
             units={names[name]: unit for name, unit in outcome.units.items() if name in names},
             detail=self._mask(outcome.detail),
+            calls=tuple(call._replace(function=self._mask_name(call.function)) for call in outcome.calls),
         )
 
     def close(self) -> None:
@@ -136,12 +137,17 @@ def _build_command(system: CommandSystem, query: Query) -> Adapter:
         folders = needs.first_folders()
         if not system.prefix and "PATH" not in system.env and (lacking := needs.lacking()):
             raise MeasurementError(f"The ready system `{needs.system}` lacks {', '.join(lacking)}. {needs.remedy()}")
+    adapter: CommandAdapter
     if system.service or system.settings or system.prefix:
         from unicorn.measure.service.adapter import ServiceAdapter
 
         named, is_ready_system = _named_readings(query), bool(query.ready_system)
-        return ServiceAdapter(system, query.space, readers, folders, named, is_ready_system=is_ready_system)
-    return CommandAdapter(system, query.space, readers, folders)
+        adapter = ServiceAdapter(system, query.space, readers, folders, named, is_ready_system=is_ready_system)
+    else:
+        adapter = CommandAdapter(system, query.space, readers, folders)
+    if adapter.profiler:
+        adapter.profiler.protect(query.objectives)
+    return adapter
 
 
 def _build_plugin(kind: str, query: Query) -> Adapter:

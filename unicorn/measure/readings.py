@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from unicorn.io.units import Quantity, dimension_of, prefix_factor, scaled
-from unicorn.measure.adapter import Outcome
+from unicorn.measure.adapter import FUNCTION_PREFIX, Outcome
 from unicorn.query.builtin_readings import BUILT_IN_UNITS
 from unicorn.query.sentinels import no_measurement
 from unicorn.query.spec import Query
@@ -44,7 +44,13 @@ def comparable(query: Query, outcomes: Sequence[Outcome]) -> list[Outcome]:
                 remedy = "If it is a difference that may be negative, let its name say so, as in `latency_delta`."
                 reason = f"was {values[run]:g}, which is no measurement. {remedy}"
                 outcomes[run] = _without(query, outcomes[run], name, reason)
-    return outcomes
+    return _with_every_function(outcomes)
+
+
+def _with_every_function(outcomes: list[Outcome]) -> list[Outcome]:
+    """In a run that was profiled, a function that was no event yet took next to no time."""
+    zeros = {name: 0.0 for run in outcomes for name in run.units if name.startswith(FUNCTION_PREFIX)}
+    return [replace(run, readings={**run.readings, **zeros, **run.readings}) if run.calls else run for run in outcomes]
 
 
 def _first_labels(outcomes: Sequence[Outcome]) -> dict[str, str]:

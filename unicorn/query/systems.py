@@ -132,6 +132,7 @@ _Names: TypeAlias = Annotated[tuple[Name, ...], read_by(blocks.as_list, list[str
 
 _TIMEOUT = "The longest that one run may take, such as 30s."
 _WARMUP = "Discarded runs before each trial."
+_PROFILE = "Sample the command's stacks. Its functions are events."
 _PREFIX = "Reaches another host or a container, such as `ssh db1`."
 
 
@@ -205,6 +206,23 @@ class JobLog(Record):
 
 
 @dataclass(frozen=True)
+class StackFiles(Record):
+    """Folded stacks. Their functions are events."""
+
+    files: Name = key("The files that each run writes, as a pattern.")
+    each_s: Seconds | None = key(
+        "The time that a count of 1 is. By default, they share the running time.", None, alias="each"
+    )
+
+
+def _stack_files(tree: Tree) -> Tree:
+    return tree if isinstance(tree, dict) and not blocks.is_placeholder(tree) else {"files": tree}
+
+
+_StackFiles: TypeAlias = Annotated[StackFiles, read_by(_stack_files, StackFiles | str)]
+
+
+@dataclass(frozen=True)
 class CommandSystem(Record):
     """A program, run without a shell."""
 
@@ -228,6 +246,8 @@ class CommandSystem(Record):
     archive: JobLog | None = key("The log that each run leaves, and its model.", None)
     watch: Flag = key("Watch each run for variance, and make a disturbed one again.", False)
     locks: Flag = key("Time the command's locks. Their waits are readings.", False)
+    profile: Flag = key(_PROFILE, False)
+    stacks: _StackFiles | None = key("Folded stacks that each run writes. Their functions are events.", None)
 
     def parts(self) -> dict[Keys, CommandSystem | Service]:
         """Each has commands, a prefix, variables and files of its own."""
@@ -250,13 +270,17 @@ class CommandSystem(Record):
             self.service.check(place.at("service"))
         for option, setting in self.settings.items():
             setting.check(option, place.at("settings", option))
-        if self.prefix and (self.traces or self.archive):
+        if self.prefix and (self.traces or self.archive or self.stacks):
             raise place.at("prefix").error(
-                "`traces` and `archive` read files on this machine, so they cannot go with `prefix`."
+                "`stacks`, `traces` and `archive` read files on this machine, so they cannot go with `prefix`."
             )
         if self.watch + self.locks + bool(self.prefix or self.service) > 1:
             name = "prefix" if self.prefix else "watch" if self.watch else "locks"
             raise place.at(name).error("`watch` and `locks` go with neither each other, nor `prefix`, nor `service`.")
+        for name in ("prefix", "service", "watch", "locks", "stacks") if self.profile else ():
+            if getattr(self, name):
+                remedy = ". Run a profiler of your own, and name its output under `stacks`" * (name == "service")
+                raise place.at("profile").error(f"this cannot go with `{name}`{remedy}.")
 
 
 @dataclass(frozen=True)
@@ -305,6 +329,7 @@ class UseBlock(Block):
     warmup: Count = Field(0, description=_WARMUP)
     env: _Variables = Field({}, description="Environment variables to add or replace.")
     prefix: Command = Field((), description=_PREFIX)
+    profile: Flag = Field(False, description=_PROFILE)
 
 
 System: TypeAlias = CommandSystem | PythonSystem | TableSystem | ModelSystem | PluginSystem

@@ -20,6 +20,7 @@ from unicorn.query.systems import (
     PythonSystem,
     Service,
     Setting,
+    StackFiles,
     TableSystem,
 )
 
@@ -77,12 +78,12 @@ def _shown(key: str, value: Any) -> Any:
     return dict.fromkeys(value, MASK) if key in ("env", "files") else value
 
 
-def _settings(system: CommandSystem | PythonSystem | Service | Setting | JobLog) -> dict[str, Any]:
+def _settings(system: CommandSystem | PythonSystem | Service | Setting | JobLog | StackFiles) -> dict[str, Any]:
     names = (field.name for field in fields(system) if field.name not in _FREE_TO_CHANGE)
     return {name: value for name in names if (value := getattr(system, name))}
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, Service | Setting | JobLog):
+    if isinstance(value, Service | Setting | JobLog | StackFiles):
         return _settings(value)
     return dict(value) if isinstance(value, Mapping) else str(value)
