@@ -252,7 +252,7 @@ def test_a_file_cannot_be_the_folder(folder):
     [
         (b"not a database" * 100, "damaged"),
         (5000, "damaged"),
-        ("PRAGMA user_version = 4", "format 4.*Upgrade"),
+        ("PRAGMA user_version = 5", "format 5.*Upgrade"),
         ("PRAGMA application_id = 1", "another program"),
     ],
     ids=["garbage", "cut short", "newer", "foreign"],
