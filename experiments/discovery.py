@@ -116,18 +116,23 @@ def score(who: str, folder: Path, planted: Planted, limit_s: int = 0) -> Score |
     return Score(cpu_s, peak_mb, f1(arrows, planted.arrows), f1(hidden, planted.confounded))
 
 
+def write_query(planted: Planted, folder: Path) -> Path:
+    planted.table.to_parquet(folder / "runs.parquet")
+    query = {
+        "system": {"table": "runs.parquet", "randomized": True},
+        "options": planted.options,
+        "objectives": {OBJECTIVE: "minimize"},
+    }
+    (folder / "query.yaml").write_text(yaml.safe_dump(query))
+    return folder / "query.yaml"
+
+
 def compare(case: Case, seed: int) -> str:
     """One row of the table."""
     planted = plant(case.variables, case.rows, seed)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        planted.table.to_parquet(folder / "runs.parquet")
-        query = {
-            "system": {"table": "runs.parquet", "randomized": True},
-            "options": planted.options,
-            "objectives": {OBJECTIVE: "minimize"},
-        }
-        (folder / "query.yaml").write_text(yaml.safe_dump(query))
+        write_query(planted, folder)
         ours = score("unicorn", folder, planted)
         theirs = score("fci", folder, planted, case.fci_limit_s) if case.fci_limit_s else None
     assert ours is not None

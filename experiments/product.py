@@ -16,7 +16,7 @@ import unicorn
 from experiments import replay
 from experiments.meter import Attempt
 from experiments.systems.system import Row, System
-from unicorn.search.strategies import STRATEGIES
+from unicorn.search.strategies.base import STRATEGIES
 from unicorn.search.strategies.causal import CausalSearch
 
 # The default strategy, with one device turned off. Each is registered as a strategy of its own.

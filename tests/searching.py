@@ -4,7 +4,7 @@ import numpy as np
 
 from unicorn.search.models import Models
 from unicorn.search.state import SearchState
-from unicorn.search.strategies import STRATEGIES
+from unicorn.search.strategies.base import STRATEGIES
 
 
 def state_of(dataset, strategy="causal", seed=0):

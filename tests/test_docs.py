@@ -116,3 +116,13 @@ def test_the_benchmarks_page_has_the_fixed_text_of_its_template():
     fixed = {line for line in template.splitlines() if not re.search(r"\{[{%]", line)}
     assert len(fixed) >= 50
     assert fixed <= set((ROOT / "docs" / "benchmarks.md").read_text().splitlines())
+
+
+def test_the_question_that_contributors_copy_works():
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/code.md").read_text(), re.DOTALL)
+    asking = """
+from planted import SERVER, investigate, query_of, server
+[answer] = investigate(query_of(SERVER, "ask: typical latency"), server())[0].answers
+assert abs(answer.estimates["latency"].value - 156) < 6 and answer.configuration["cache"] == 8, answer
+"""
+    subprocess.run([sys.executable, "-c", code + asking], cwd=ROOT / "tests", check=True)

@@ -34,8 +34,7 @@ from unicorn.search.goals import Aim, Bound, Goal, sign_of
 from unicorn.search.models import Models
 from unicorn.search.pending import with_pending
 from unicorn.search.state import SearchState
-from unicorn.search.strategies import strategy_named
-from unicorn.search.strategies.base import Strategy
+from unicorn.search.strategies.base import Strategy, strategy_named
 from unicorn.store.trial import Trial
 
 __all__ = ["UnicornSampler"]

@@ -64,7 +64,7 @@ class RootCause(Record):
     at: Value  # the option's value in the configuration asked about
     versus: Value  # and in the other
     through: tuple[Part, ...] = ()  # signed, the largest first; they add up to `share`
-    # By how much it moves the objective and each event on its paths, in their own units.
+    # By how much it moves the objective, each event on its paths, and a few others, in their own units.
     moves: dict[str, Estimate] = Field(default_factory=dict)
 
 
@@ -117,6 +117,7 @@ class GeneralAnswer(BaseAnswer):
     found: bool = True  # false where the answer is "nothing" or "cannot tell"
     estimates: dict[str, Estimate] = Field(default_factory=dict)  # one that is named after a reading has its unit
     reading: str | None = None  # whose unit the other estimates have
+    configuration: dict[str, Value] = Field(default_factory=dict)  # that the answer is about
 
 
 class WhyAnswer(BaseAnswer):

@@ -22,8 +22,12 @@ def test_the_picture_holds_every_path_and_the_edges_of_the_mechanisms(runs):
     causes = [*result.answers[0].root_causes, *result.answers[1].causes]
     assert causes
     assert {step for cause in causes for path in cause.paths for step in pairwise(path)} <= shown
-    assert {edge for edge, share in evidence.mediated.confidence.items() if share >= 0.5} <= shown
+    assert {edge for edge, share in evidence.mediated.confidence.items() if share >= 0.95} <= shown
     assert all(edge.confidence < 1 for edge in result.graph.edges)
+    arrows = [(edge.source, edge.target) for edge in result.graph.edges if edge.kind == "directed"]
+    assert all(
+        evidence.mediated.confidence[arrow] >= 0.5 for arrow in arrows if arrow[1] in evidence.mediated.mechanisms
+    )
 
 
 @pytest.mark.parametrize("has_effect", [False, True])

@@ -11,7 +11,7 @@ from unicorn.measure.adapter import Outcome
 from unicorn.optuna import UnicornSampler
 from unicorn.search.goals import Aim, Bound, Goal
 from unicorn.search.pending import with_pending
-from unicorn.search.strategies import STRATEGIES
+from unicorn.search.strategies.base import STRATEGIES
 
 OBJECTIVES = "objectives: {time: minimize, hits: maximize}\nask: minimize time"
 WIDE = """

@@ -30,7 +30,7 @@ from unicorn.search.exploration import FIRST_RUNS, spread_out
 from unicorn.search.models import Models
 from unicorn.search.pending import with_pending
 from unicorn.search.state import Plan, Proposal, SearchState, named_row
-from unicorn.search.strategies import strategy_named
+from unicorn.search.strategies.base import strategy_named
 from unicorn.store.trial import Trial
 
 # A plan that keeps ending on imputed runs counts on several real ones in a row, so it gets them one at a time.

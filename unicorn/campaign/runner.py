@@ -31,7 +31,7 @@ from unicorn.questions.exhibits.focus import sides_of
 from unicorn.questions.result import answer_one, conclude_from, evidence_of
 from unicorn.report.sharing import restored
 from unicorn.results import Answer, Disturbance, Progress, Result
-from unicorn.search.strategies import strategy_named
+from unicorn.search.strategies.base import strategy_named
 from unicorn.store.folder import about_taken_names, remove_outputs
 from unicorn.store.records import Stop
 from unicorn.store.store import Store

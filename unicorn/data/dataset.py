@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from unicorn.data.arrays import Floats, Indices, Mask
 from unicorn.data.drift import DRIFT, Drift
 from unicorn.data.encoding import Encoding, keys
 from unicorn.data.lapses import owners
+from unicorn.data.load import without_load
 from unicorn.data.repeats import are_exact, repeated
 from unicorn.data.scales import Scale
 from unicorn.data.stalls import Stalls, assign_stalls
@@ -25,6 +26,8 @@ from unicorn.query.space import Space, Value
 from unicorn.query.spec import Query
 from unicorn.query.systems import TableSystem
 from unicorn.store.trial import Trial
+
+SLIGHT = 0.01  # of an event's large values
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,8 @@ class Dataset:
     numbers: Indices = field(default_factory=lambda: np.empty(0, np.intp))  # of trials, or of rows run in order
     set_aside: tuple[int, ...] = ()  # the runs that the machine spoiled
     stalls: tuple[Stalls, ...] = ()  # that settings own; `readings` hold them spread over the owners' runs
-    unspread: Mapping[str, Floats] = field(default_factory=dict)  # the readings before that
+    lost: Floats = field(default_factory=lambda: np.empty(0))  # to other work, if any; `readings` are without it
+    measured: Mapping[str, Floats] = field(default_factory=dict)  # the readings that those two changed, as they were
     drift: Drift | None = None  # if there is any, `readings` hold its shape
 
     @classmethod
@@ -71,7 +75,7 @@ class Dataset:
         offered = np.flatnonzero(~np.isnan(rows).any(axis=1))
         trials = [trials[index] for index in offered.tolist()]
         names = dict.fromkeys([*self.readings, *(name for trial in trials for name in trial.outcome.readings)])
-        earlier, unseen = {**self.readings, **self.unspread}, np.full(len(self), math.nan)
+        earlier, unseen = {**self.readings, **self.measured}, np.full(len(self), math.nan)
         readings = {
             name: np.append(earlier.get(name, unseen), [t.outcome.readings.get(name, math.nan) for t in trials])
             for name in names
@@ -92,23 +96,27 @@ class Dataset:
             numbers=np.append(self.numbers, np.array([trial.number for trial in trials], np.intp)),
             set_aside=(),
             stalls=(),
-            unspread={},
+            measured={},
         )
-        return longer.with_drift(self.drift)._with_stalls_spread()
+        lost, quiet = without_load(longer)
+        return replace(longer._changed(quiet), lost=lost).with_drift(self.drift)._with_stalls_assigned()
 
-    def _with_stalls_spread(self) -> Dataset:
+    def _changed(self, readings: Mapping[str, Floats]) -> Dataset:
+        measured = {name: self.as_run(name) for name in (*self.measured, *readings)}
+        return replace(self, readings={**self.readings, **readings}, measured=measured)
+
+    def with_stalls(self, stalls: Stalls) -> Dataset:
+        spread = {name: stalls.spread(name, self.readings[name]) for name in stalls.excess}
+        return replace(self._changed(spread), stalls=(*self.stalls, stalls))
+
+    def _with_stalls_assigned(self) -> Dataset:
         found, spoiled = assign_stalls(self)
-        if not (found or spoiled.any()):
-            return self
-        readings, unspread = dict(self.readings), {name: self.readings[name] for one in found for name in one.excess}
-        for stalls in found:
-            readings |= {name: stalls.spread(name, readings[name]) for name in stalls.excess}
-        set_aside = tuple(np.flatnonzero(spoiled).tolist())
-        return replace(self, readings=readings, set_aside=set_aside, stalls=tuple(found), unspread=unspread)
+        dataset = reduce(Dataset.with_stalls, found, self)
+        return replace(dataset, set_aside=tuple(np.flatnonzero(spoiled).tolist())) if spoiled.any() else dataset
 
     def as_run(self, reading: str) -> Floats:
-        """With each stall in the run that had it."""
-        return self.unspread.get(reading, self.readings[reading])
+        """With each stall, and the time lost to other work, in the run that had it."""
+        return self.measured.get(reading, self.readings[reading])
 
     def with_drift(self, drift: Drift | None) -> Dataset:
         if drift is None and self.drift is None:
@@ -241,7 +249,9 @@ class Dataset:
 
     def scale(self, reading: str) -> Scale:
         values = self.readings[reading][self.ok]
-        scale = Scale.of(values[np.isfinite(values)])
+        # An event that comes to nearly nothing varies wildly there, on a log scale, and to no effect.
+        is_event = reading not in self.query.objectives and reading not in self.query.context
+        scale = Scale.of(values[np.isfinite(values)], SLIGHT if is_event else 0.0)
         # A model holds context at a score of zero, and for drift that is to mean now.
         return Scale(None, 0.0, float(values.std()) or 1.0) if self.drift and reading == DRIFT else scale
 

@@ -21,8 +21,8 @@ class Scale:
     spread: float
 
     @classmethod
-    def of(cls, values: Floats) -> Scale:
-        """`values` are finite, and there is at least one."""
+    def of(cls, values: Floats, slight: float = 0.0) -> Scale:
+        """`values` are finite, and there is at least one. Below `slight` times the large ones, all are much alike."""
         lowest, highest = float(values.min()), float(values.max())
         offset = None
         if lowest > 0:
@@ -30,6 +30,12 @@ class Scale:
         elif lowest == 0 and highest > 0:
             positive = values[values > 0]
             offset = max(float(positive.min()), 0.05 * float(np.median(positive)))
+        if offset is not None and lowest + offset < slight * highest:
+            offset = max(offset, slight * float(np.quantile(values, 0.9)) - lowest)
+        return cls.offset_by(offset, values)
+
+    @classmethod
+    def offset_by(cls, offset: float | None, values: Floats) -> Scale:
         warped = values if offset is None else np.log(values + offset)
         centre = float(warped.mean())
         unknown_spread = 1.0 if offset is not None else abs(centre) or 1.0

@@ -1,4 +1,4 @@
-"""Whether a reading changes by enough to carry an effect.
+"""Whether a reading could carry an effect: it has to change by enough, and not merely along with the objective.
 
 A sleep starts one more process, so CPU time follows it exactly, by a millisecond. To a regression on standard scores
 that is a perfect path. In seconds it is none. Likewise a longer number takes one more byte to print.
@@ -7,17 +7,19 @@ that is a perfect path. In seconds it is none. Likewise a longer number takes on
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
 from unicorn.data.arrays import Mask
 from unicorn.data.dataset import Dataset
-from unicorn.query.builtin_readings import BUILT_IN_UNITS
+from unicorn.data.repeats import pooled_variance
+from unicorn.query.builtin_readings import BUILT_IN_UNITS, RUNNING_TIME, WALL_TIME_PARTS, is_of_wall_time
+from unicorn.query.spec import Pair
 
 # The most that one unit of a built-in reading plausibly adds to the wall time.
 DEAREST_S: Mapping[str, float] = {
-    **dict.fromkeys(("cpu_time", "user_time", "system_time", "scheduler_delay"), 1.0),
+    **dict.fromkeys(("cpu_time", "user_time", "system_time", "scheduler_delay", *WALL_TIME_PARTS), 1.0),
     **dict.fromkeys(("major_faults", "voluntary_switches", "involuntary_switches"), 5e-3),
     **dict.fromkeys(("read_calls", "write_calls"), 1e-3),
     **dict.fromkeys(("read_bytes", "written_bytes", "disk_read_bytes", "disk_written_bytes"), 1e-7),
@@ -28,6 +30,13 @@ DEAREST_S: Mapping[str, float] = {
 }
 # These cost time only on a core.
 ON_CPU = ("user_time", "system_time", "minor_faults", "peak_memory", "involuntary_switches", "cpu_time")
+# Each only says again how long the run ran or waited, which the parts of the wall time say better.
+RESTATING = (
+    *("wall_time", "cpu_time", "user_time", "system_time", "scheduler_delay", "hw.cycles", "hw.instructions"),
+    *("voluntary_switches", "involuntary_switches"),
+)
+IN_STEP = 0.25  # the spread of a reading's ratio to an objective, over that of the objective
+AS_NOISY = 0.85  # of an objective's noise; a cause has less than its effect
 LEAST_PART = 0.2  # of the change in wall time
 LEAST_COST_S = 5e-3  # of a built-in reading's change, to explain one that the program reports
 LEAST_RELATIVE = 0.01  # a reading's relative change, over that of what it is to explain
@@ -63,6 +72,8 @@ class Changes:
     def can_carry(self, reading: str, objective: str) -> bool:
         if math.isnan(change := self.of(reading)):
             return False
+        if is_of_wall_time(reading) and is_timed(self._dataset, objective):
+            return True
         if reading in DEAREST_S and is_timed(self._dataset, objective):
             if self.is_waiting(objective) and (reading in ON_CPU or reading.startswith("hw.")):
                 return False
@@ -75,15 +86,47 @@ class Changes:
         return bool(change / np.nanmean(own) >= LEAST_RELATIVE * self.of(objective) / np.nanmean(whole))
 
 
-def too_faint_for(dataset: Dataset, reading: str) -> set[str]:
+def impossible_edges(dataset: Dataset, readings: Collection[str]) -> Iterator[Pair]:
+    """Among the readings, the arrows that no fit should be offered."""
+    followers = [name for name in readings if only_follows(dataset, name)]
+    is_split = RUNNING_TIME in dataset.events
+    restating = [name for name in RESTATING if is_split and name in readings and name in dataset.events]
+    times = list(filter(is_of_wall_time, readings))
+    for effect in readings:
+        causes = _too_faint_for(dataset, effect).intersection(readings).union(followers)
+        if effect == "wall_time" or effect not in RESTATING:
+            causes.update(restating)
+        if effect != "wall_time" and effect not in dataset.query.objectives:  # a function may be why the run ran longer
+            causes.update(name for name in times if name in WALL_TIME_PARTS or effect not in WALL_TIME_PARTS)
+        yield from ((cause, effect) for cause in causes)
+
+
+def only_follows(dataset: Dataset, event: str) -> bool:
+    """Whether the event keeps in step with an objective and has all its noise, as a count of clock ticks does."""
+    for objective in dataset.query.objectives if event in dataset.events else ():
+        both = np.array([dataset.readings[name] for name in (event, objective)])
+        if (is_of_wall_time(event) and is_timed(dataset, objective)) or not (both[:, dataset.ok] > 0).all():
+            continue
+        own, theirs = np.log(np.where(dataset.ok, both, np.nan))
+        if min(np.nanstd(own - theirs), np.nanstd(own + theirs)) < IN_STEP * np.nanstd(theirs):
+            repeats = dataset.repeats(objective)
+            (own_noise, freedom), (noise, _) = (pooled_variance(logs, repeats) for logs in (own, theirs))
+            if freedom and own_noise > AS_NOISY**2 * noise:
+                return True
+    return False
+
+
+def _too_faint_for(dataset: Dataset, reading: str) -> set[str]:
     """The built-in readings whose standard deviation could not cost enough time to move this one."""
     built_in = [name for name in DEAREST_S if not dataset.is_table and dataset.has(name)]
-    if not built_in or reading not in dataset.readings or (reading in BUILT_IN_UNITS and reading != "wall_time"):
+    is_time = reading == "wall_time" or is_of_wall_time(reading)
+    if not built_in or (reading in BUILT_IN_UNITS and not is_time):
         return set()
-    least_s = math.inf if reading == "wall_time" else LEAST_COST_S / 2
-    if is_timed(dataset, reading):
-        runs = dataset.ok | dataset.capped([reading])
-        least_s = min(least_s, LEAST_PART * float(np.nanstd(dataset.readings["wall_time"][runs])))
+    least_s = math.inf if is_time else LEAST_COST_S / 2
+    if is_time or is_timed(dataset, reading):
+        timed, runs = reading if is_time else "wall_time", dataset.ok | dataset.capped([reading])
+        least_s = min(least_s, LEAST_PART * float(np.nanstd(dataset.readings[timed][runs])))
+        built_in = [name for name in built_in if name not in WALL_TIME_PARTS]
     return {name for name in built_in if np.nanstd(dataset.readings[name][dataset.ok]) * DEAREST_S[name] < least_s}
 
 

@@ -19,7 +19,7 @@ from unicorn.graph.redundancy import Redundancy
 from unicorn.graph.rules import Rules, Tier, rules_of
 from unicorn.graph.scoring import FEWEST_RUNS, Scorer
 from unicorn.graph.search import Link, Search
-from unicorn.graph.structure import BELIEVED, Structure
+from unicorn.graph.structure import BELIEVED, SUREST, Structure
 from unicorn.graph.variables import choose_runs, variables_of
 
 SCREENING_RUNS = 300  # with more, a linear score mistakes curvature for edges, and slows down
@@ -32,9 +32,9 @@ WORK_FOR_RESTARTS = 8000  # so only small graphs are searched more than once
 def discover(dataset: Dataset, redundancy: Redundancy, rng: np.random.Generator) -> Structure:
     """The graph over every option and every kept reading."""
     rules, knowledge = rules_of(dataset, redundancy), dataset.query.knowledge
-    stated = Structure(
-        tuple(rules.tier), dict.fromkeys(sorted(rules.required), 1.0), dict.fromkeys(rules.confounded, 1.0)
-    )
+    is_exact = {edge: edge in knowledge.causes or edge[1] not in rules.inexact for edge in sorted(rules.required)}
+    arrows = {edge: 1.0 if exact else SUREST for edge, exact in is_exact.items()}
+    stated = Structure(tuple(rules.tier), arrows, dict.fromkeys(rules.confounded, 1.0))
     runs = choose_runs(dataset, redundancy.kept, MOST_RUNS, rng)
     variables = variables_of(dataset, list(rules.tier), runs, rng) if len(runs) >= FEWEST_RUNS else {}
     if len(variables) < 2:

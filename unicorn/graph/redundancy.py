@@ -11,6 +11,9 @@ from scipy.optimize import nnls
 from unicorn.data.arrays import Floats, Mask
 from unicorn.data.dataset import Dataset
 from unicorn.data.scales import Scale
+from unicorn.graph.accounts import parts_of
+from unicorn.graph.carriers import only_follows
+from unicorn.query.builtin_readings import WALL_TIME_PARTS
 
 DUPLICATE_CORRELATION = 0.9995
 SUM_TOLERANCE = 2e-3  # relative; readings are often printed with few digits
@@ -26,6 +29,7 @@ class Redundancy:
     scarce: tuple[str, ...]  # missing from too many runs
     merged: Mapping[str, str]  # a duplicate, to the reading that stands for it
     sums: Mapping[str, Mapping[str, float]]  # a total, to its parts and their factors
+    accounts: Mapping[str, Mapping[str, float]]  # likewise, where the parts may leave a rest
 
 
 def find_redundancy(dataset: Dataset, protected: Collection[str] = ()) -> Redundancy:
@@ -42,10 +46,24 @@ def find_redundancy(dataset: Dataset, protected: Collection[str] = ()) -> Redund
     merged = _duplicates(values, tiers, needed, threshold=1 - 1e-12)
     distinct = {name: column for name, column in values.items() if name not in merged and name not in dataset.context}
     sums = _sums(distinct, objectives)
-    needed |= {name for total, parts in sums.items() for name in (total, *parts)}
+    accounts = {}
+    for total in () if dataset.is_observational else [name for name in objectives if name in distinct]:
+        # A program's own parts say more than the general ones, which always add up.
+        if total not in sums or not set(sums[total]).isdisjoint(WALL_TIME_PARTS):
+            events = {name: column for name, column in distinct.items() if name not in objectives}
+            parts = parts_of(dataset, total, {n: v for n, v in events.items() if not only_follows(dataset, n)})
+            # One that follows the total is its largest part, if there are others; else it is the total again.
+            if not parts and len(with_followers := parts_of(dataset, total, events)) > 1:
+                parts = with_followers
+            if parts:
+                accounts[total] = parts
+                sums.pop(total, None)
+    needed |= {name for total, parts in (sums | accounts).items() for name in (total, *parts)}
     near = _duplicates({n: v for n, v in values.items() if n not in merged}, tiers, needed, DUPLICATE_CORRELATION)
     merged = {name: near.get(twin, twin) for name, twin in merged.items()} | near
-    return Redundancy(tuple(n for n in values if n not in merged), tuple(constant), tuple(scarce), merged, sums)
+    return Redundancy(
+        tuple(n for n in values if n not in merged), tuple(constant), tuple(scarce), merged, sums, accounts
+    )
 
 
 def _duplicates(

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
+import numpy as np
+
 from unicorn.data.dataset import Dataset
 from unicorn.graph.admg import Admg, causes_first
-from unicorn.graph.carriers import too_faint_for
+from unicorn.graph.carriers import impossible_edges
 from unicorn.graph.redundancy import Redundancy
 from unicorn.query.spec import Pair
 
@@ -38,6 +40,7 @@ class Rules:
     forbidden: frozenset[Pair]
     confounded: tuple[Pair, ...]
     sums: Mapping[str, Mapping[str, float]]  # those that the stated knowledge leaves room for
+    inexact: frozenset[str]  # the sums that have a rest
 
     def names(self, *tiers: Tier) -> list[str]:
         return [name for name, tier in self.tier.items() if tier in tiers]
@@ -50,12 +53,6 @@ class Rules:
         return cause != effect and not is_closed and not are_options and self.tier[cause] <= self.tier[effect]
 
 
-def forbidden_causes(dataset: Dataset, effect: str) -> set[str]:
-    knowledge = dataset.query.knowledge
-    faint = {cause for cause in too_faint_for(dataset, effect) if (cause, effect) not in knowledge.causes}
-    return faint | {cause for cause, other in knowledge.never if other == effect}
-
-
 def rules_of(dataset: Dataset, redundancy: Redundancy) -> Rules:
     """The rules for every option and every kept reading. Knowledge of any other variable is left out."""
     knowledge = dataset.query.knowledge
@@ -66,21 +63,27 @@ def rules_of(dataset: Dataset, redundancy: Redundancy) -> Rules:
         return [pair for pair in pairs if pair[0] in tier and pair[1] in tier]
 
     required, sums = frozenset(modelled(knowledge.causes)), {}
-    forbidden = frozenset(modelled((cause, name) for name in names for cause in forbidden_causes(dataset, name)))
-    for total, parts in redundancy.sums.items():
+    forbidden = {*modelled(knowledge.never), *set(impossible_edges(dataset, redundancy.kept)) - required}
+    for total, parts in {**redundancy.sums, **redundancy.accounts}.items():
         edges = {(part, total) for part in parts}
-        is_barred = not forbidden.isdisjoint(edges) or (knowledge.complete and not edges <= required)
+        is_barred = not edges.isdisjoint(forbidden if len(parts) == 1 else knowledge.never)
+        is_barred |= knowledge.complete and not edges <= required
         if not is_barred and Admg(names, required).descendants([total]).isdisjoint(parts):
             required |= edges
             sums[total] = parts
+    for total, parts in sums.items():
+        # Phases move together because they share the machine. None causes another, or a count.
+        if tier[total] == Tier.OBJECTIVE and (total in redundancy.accounts or np.allclose([*parts.values()], 1, 0.02)):
+            forbidden |= {(part, name) for part in parts for name in names if tier[name] == Tier.EVENT} - required
     return Rules(
         tier={name: tier[name] for name in causes_first(names, required)},
         assigned=frozenset(() if dataset.is_observational else dataset.encoding.names),
         required=required,
-        forbidden=forbidden,
+        forbidden=frozenset(forbidden - required),
         # Whatever drives an option in production does not in a campaign, where Unicorn sets it.
         confounded=tuple(
             p for p in modelled(knowledge.confounded) if dataset.is_table or Tier.OPTION not in map(tier.get, p)
         ),
         sums=sums,
+        inexact=frozenset(sums.keys() & redundancy.accounts),
     )

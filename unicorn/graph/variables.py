@@ -13,13 +13,13 @@ import numpy as np
 
 from unicorn.data.arrays import Floats, Indices, Mask
 from unicorn.data.dataset import Dataset
+from unicorn.data.regression import forward_selection
 
 FARTHEST_SCORE = 6.0
 DEGREE = 3
 MOST_LEVELS = 48  # of a category; the rarest beyond these count as one
 MOST_TARGETS = 4
 FEW_LEVELS = 9
-IMPUTING_TERMS = 12
 
 
 @dataclass(frozen=True)
@@ -136,17 +136,7 @@ def variables_of(
 def _imputed(variable: Variable, others: Floats, rng: np.random.Generator) -> Variable:
     """Each gap takes a regression on the other variables plus a drawn residual. A mean would act as an outlier."""
     seen = variable.observed
-    offered, chosen = unit(others[:, seen]), []
-    rest = variable.values[seen] - variable.values[seen].mean()
-    for _ in range(min(IMPUTING_TERMS, seen.sum() // 5, len(others))):
-        left = np.einsum("ij,ij->i", offered, offered)
-        gains = (offered @ rest) ** 2 / np.maximum(left, 1e-6)
-        best = int(gains.argmax())
-        if gains[best] * len(rest) <= 2 * np.log(len(others) + len(rest)) * (rest @ rest):
-            break
-        chosen.append(best)
-        direction = offered[best] / np.sqrt(left[best])
-        rest, offered = rest - (rest @ direction) * direction, offered - np.outer(offered @ direction, direction)
+    chosen, rest, _ = forward_selection(others[:, seen].T, variable.values[seen])
     design = np.vstack([np.ones(len(seen)), others[chosen]]).T
     guesses = design @ np.linalg.lstsq(design[seen], variable.values[seen])[0] + rng.choice(rest, len(seen))
     return replace(variable, values=np.where(seen, variable.values, guesses.clip(-FARTHEST_SCORE, FARTHEST_SCORE)))

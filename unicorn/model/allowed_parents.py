@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from unicorn.data.dataset import Dataset
-from unicorn.graph.rules import forbidden_causes
 from unicorn.graph.structure import SURE, Structure
 
 PARENTS_MISSED = 0.3  # by discovery, where it had many more runs to go by
@@ -34,7 +33,7 @@ def allowed_for_node(
     name: str, earlier: Sequence[str], dataset: Dataset, structure: Structure | None, ample: bool
 ) -> AllowedParents:
     """`earlier` may be causes. With `ample` runs, discovery has seen more of them than the mechanism's chain will."""
-    knowledge, options, barred = dataset.query.knowledge, dataset.encoding.column, forbidden_causes(dataset, name)
+    knowledge, options, barred = dataset.query.knowledge, dataset.encoding.column, _never(dataset, name)
     required = [cause for cause in earlier if (cause, name) in knowledge.causes]
     found = (
         {cause: chance for (cause, effect), chance in structure.arrows.items() if effect == name} if structure else {}
@@ -51,7 +50,7 @@ def allowed_for_node(
     allowed = required if knowledge.complete else [cause for cause in earlier if cause not in barred]
     if not ample:
         return AllowedParents(allowed, required, log_odds=_odds_by_tier(name, allowed, dataset))
-    allowed = [cause for cause in allowed if cause in found or cause in required or cause in options]
+    allowed = [cause for cause in allowed if cause in found or cause in required or cause not in dataset.events]
     required = [cause for cause in allowed if cause in required or found.get(cause, 0) >= SURE]
     odds = {c: math.log(p / (1 - p) * (len(allowed) + 1) / PARENTS_MISSED) for c, p in found.items() if p < SURE}
     return AllowedParents(allowed, required, log_odds=odds)
@@ -67,9 +66,13 @@ def allowed_for_total_effect(
     if dataset.query.knowledge.complete:
         return AllowedParents([cause for cause in earlier if cause in ancestors])
     colliders = {end for edge in structure.bidirected for end in edge} - set(dataset.encoding.column)
-    barred = (colliders | forbidden_causes(dataset, name)) - ancestors
+    barred = (colliders | _never(dataset, name)) - ancestors
     required = [cause for cause in earlier if ample and structure.directed.get((cause, name), 0) >= SURE]
     return AllowedParents([cause for cause in earlier if cause not in barred], required)
+
+
+def _never(dataset: Dataset, name: str) -> set[str]:
+    return {cause for cause, effect in dataset.query.knowledge.never if effect == name}
 
 
 def _odds_by_tier(node: str, candidates: Sequence[str], dataset: Dataset) -> dict[str, float]:

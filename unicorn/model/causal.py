@@ -123,8 +123,12 @@ class CausalModel:
         """The mean squared error of `cross_validated`."""
         return float(np.mean((self.cross_validated(reading) - self.design.scores(reading)) ** 2))
 
-    def samples(self, readings: Sequence[str] | str, count: int, rng: np.random.Generator) -> list[PosteriorSample]:
-        readings = [readings] if isinstance(readings, str) else readings
+    def support(self, reading: str) -> Counter[str]:
+        """For each variable, the number of draws in which it is a cause of the reading."""
+        lineages = (self.lineage([reading], draw).values() for draw in range(self.draws))
+        return Counter(cause for lineage in lineages for cause in {name for own in lineage for name in own.parents})
+
+    def samples(self, readings: Sequence[str], count: int, rng: np.random.Generator) -> list[PosteriorSample]:
         return [PosteriorSample(self, readings, index % self.draws, rng) for index in range(count)]
 
 
@@ -169,9 +173,7 @@ class Ensemble:
         """For each variable, the probability that it is a cause of the reading."""
         support = Counter[str]()
         for member, weight in zip(self.members, self.weights(reading).tolist(), strict=True):
-            for draw in range(member.draws):
-                causes = {parent for each in member.lineage([reading], draw).values() for parent in each.parents}
-                support.update(dict.fromkeys(causes, weight / member.draws))
+            support.update({name: weight * count / member.draws for name, count in member.support(reading).items()})
         return support
 
 
@@ -201,6 +203,24 @@ class PosteriorSample:
             if name not in held:
                 features[:, blocks[name].start] = function(features) + noise.get(name, 0.0)
         return {name: scales[name].raw(features[:, blocks[name].start]) for name in self._readings}
+
+    def by_last_step(self, features: Floats, rng: np.random.Generator) -> tuple[dict[str, Floats], dict[str, Floats]]:
+        """Raw readings; and how much of the first one's change from the first row comes through each of its parents.
+
+        The parents change one after another, in a random order and in its reverse.
+        """
+        values, name, design = self.run(features, {}, {}), self._readings[0], self.model.design
+        parents = [
+            self.mechanisms[name].parents[place] for place in rng.permutation(len(self.mechanisms[name].parents))
+        ]
+        steps: dict[str, Floats] = {parent: np.zeros(len(features)) for parent in parents}
+        for order in (parents, parents[::-1]):
+            mixed, before = np.tile(features[0], (len(features), 1)), values[name][:1]
+            for parent in order:
+                mixed[:, design.blocks[parent]] = features[:, design.blocks[parent]]
+                after = design.scales[name].raw(self._functions[name](mixed))
+                steps[parent], before = steps[parent] + (after - before) / 2, after
+        return values, steps
 
     def noise_in(self, runs: Floats) -> dict[str, Floats]:
         """What each mechanism leaves unexplained in the features of real runs."""

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unicorn.data.arrays import Indices, Mask
+from unicorn.data.arrays import Floats, Indices, Mask
 from unicorn.data.dataset import Dataset
 from unicorn.data.design import Design
 from unicorn.data.drift import DRIFT
+from unicorn.data.scales import Scale
 from unicorn.graph.discovery import discover, screen
 from unicorn.graph.redundancy import Redundancy, find_redundancy
 from unicorn.graph.rules import Rules, rules_of
@@ -25,11 +26,13 @@ from unicorn.model.allowed_parents import (
 )
 from unicorn.model.causal import CausalModel, Mechanism
 from unicorn.model.chain import Chain, Task
+from unicorn.model.process import Process
 from unicorn.model.sparse import SparseProcess
 from unicorn.model.total import Total
 
 PARENTS_OF_OBJECTIVE = 6.0  # expected, where it is modelled on the options alone
-PARENTS_OF_EVENT = 3.0
+PARENTS_OF_EVENT, PARENTS_OF_REST = 3.0, 1.0
+SLIGHT_REST = 0.1  # of its total; a smaller one is mostly the error of the parts
 REORDER_GROWTH = 1.25  # the order is searched again once the data has grown by this factor
 WARM_UP_STEPS = 150
 CHECKPOINT_RUNS = 30
@@ -72,7 +75,7 @@ class Learner:
         readings = [name for name in structure.order if name not in dataset.encoding.column]
         order = tuple(dict.fromkeys([*readings, *filter(dataset.has, self._targets)]))
         hints = {name: [cause for cause, effect in structure.arrows if effect == name] for name in order}
-        self._proposal = _Proposal(structure, order, hints, rules.sums, int(dataset.ok.sum()), bool(dataset.drift))
+        self._proposal = _Proposal(structure, order, hints, rules, int(dataset.ok.sum()), bool(dataset.drift))
 
     def _current(self, dataset: Dataset) -> _Proposal | None:
         """Drift is a node that comes and goes with the evidence for it, and an order holds only while it does not."""
@@ -111,7 +114,7 @@ class Learner:
 
     def mediated(self, dataset: Dataset, effort: Effort = QUICK) -> CausalModel:
         """The graph from options through events. Only the targets and their ancestors get mechanisms."""
-        structure, order, hints, sums, *_ = self._proposed(dataset)
+        structure, order, hints, rules, *_ = self._proposed(dataset)
         is_plain = not (structure.bidirected or dataset.query.knowledge.causes)
         if is_plain and sum(name not in dataset.context for name in order) == 1:
             return self.direct(dataset, effort)
@@ -120,12 +123,16 @@ class Learner:
         for place, name in reversed(list(enumerate(order))):
             if name not in needed or name in dataset.context:
                 continue
-            if name in sums:
-                mechanisms[name] = [Total(name, sums[name], fit.design)] * effort.draws
-            else:
-                allowed = allowed_for_node(name, [*options, *order[:place]], dataset, structure, fit.is_ample)
+            parts = rules.sums.get(name, {})
+            earlier = [n for n in (*options, *order[:place]) if (n, name) not in rules.forbidden and n not in parts]
+            allowed = allowed_for_node(name, earlier, dataset, structure, fit.is_ample)
+            needed.update(allowed.proxies)
+            if not parts:
                 mechanisms[name] = fit.sample(name, allowed, hints.pop(name, None))
-                needed.update(allowed.proxies)
+            elif name in rules.inexact:
+                mechanisms[name] = fit.with_rest(name, parts, allowed)
+            else:
+                mechanisms[name] = [Total(name, parts, fit.design)] * effort.draws
             needed.update(parent for draw in mechanisms[name] for parent in draw.parents)
         return CausalModel(dataset.encoding, fit.design, dict(reversed(mechanisms.items())))
 
@@ -134,7 +141,7 @@ class _Proposal(NamedTuple):
     structure: Structure
     order: tuple[str, ...]  # of the readings
     hints: dict[str, list[str]]  # the parents that a reading's chain has yet to be offered
-    sums: Mapping[str, Mapping[str, float]]
+    rules: Rules
     runs: int
     has_drift: bool
 
@@ -158,18 +165,35 @@ class _Fit:
         if self.is_ample:
             self._whole = Design.of(dataset, readings, rng.permutation(good)[: effort.fitted_runs])
 
+    def with_rest(self, name: str, parts: Mapping[str, float], allowed: AllowedParents) -> Sequence[Mechanism]:
+        readings, ok = self._dataset.readings, self._dataset.ok
+        rest = readings[name] - np.nansum([factor * readings[part] for part, factor in parts.items()], axis=0)
+        scale = Scale.offset_by(SLIGHT_REST * float(np.median(readings[name][ok])) - min(rest[ok].min(), 0), rest[ok])
+        processes = self._processes(name, scale.scores(rest), allowed, PARENTS_OF_REST, None)
+        return [Total(name, parts, self.design, (process, scale)) for process in processes]
+
     def sample(self, name: str, allowed: AllowedParents, hint: Sequence[str] | None = None) -> Sequence[Mechanism]:
+        scores = self.design.scales[name].scores(self._dataset.readings[name])
+        return self._processes(
+            name, scores, allowed, PARENTS_OF_OBJECTIVE if self._is_direct else PARENTS_OF_EVENT, hint
+        )
+
+    def _processes(
+        self, name: str, scores: Floats, allowed: AllowedParents, expected: float, hint: Sequence[str] | None
+    ) -> Sequence[Process]:
+        """`scores` are of every run in the dataset, and `expected` is the number of parents."""
         effort, seen, key = self._effort, self._telling(self.design, name), (self._is_direct, name)
         design = replace(self.design, features=self.design.features[seen], runs=self.design.runs[seen])
-        expected = PARENTS_MISSED if self.is_ample else PARENTS_OF_OBJECTIVE if self._is_direct else PARENTS_OF_EVENT
-        task = Task(design, design.scores(name), allowed.candidates, expected, allowed.required, allowed.log_odds)
+        scores, expected = np.nan_to_num(scores), PARENTS_MISSED if self.is_ample else expected
+        task = Task(design, scores[design.runs], allowed.candidates, expected, allowed.required, allowed.log_odds)
         for _ in range(max(effort.warm_ups, key not in self._chains)):
             self._chains.setdefault(key, Chain()).run(task, 1, WARM_UP_STEPS, self._rng, hint)
         steps = effort.direct_steps if self._is_direct else effort.mediated_steps
         processes = self._chains[key].run(task, effort.draws, steps, self._rng, hint)
         if self.is_ample:
-            whole = self._whole.features[self._telling(self._whole, name)]
-            processes = [SparseProcess.of(p, whole, whole[:, self._whole.blocks[name].start]) for p in processes]
+            whole, seen = self._whole, self._telling(self._whole, name)
+            features, outputs = whole.features[seen], scores[whole.runs[seen]]
+            processes = [SparseProcess.of(process, features, outputs) for process in processes]
         elif not seen.all():
             processes = [process.among(self.design.features, seen) for process in processes]
         return [p.holding(allowed.proxies, self._whole) for p in processes] if allowed.proxies else processes

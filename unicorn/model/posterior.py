@@ -20,6 +20,8 @@ from unicorn.model.learner import AMPLE, THOROUGH, Learner
 from unicorn.model.paths import edge_effects, ranked_paths
 from unicorn.query.spec import Pair
 
+UNPROPOSED_ODDS = 0.1  # a factor; `experiments.calibration` checks it
+OWN_VARIATION = 0.01  # the least, in standard deviations of a reading, that can show what it does
 PATHS_SHOWN = 3
 NOTABLE_PATH = 0.03  # of what the strongest carries; a fainter one is often a chance edge
 
@@ -70,31 +72,56 @@ class Posterior:
             return proposal
         model = self.ensemble.members[-1]
         directed = {e: p for e, p in proposal.directed.items() if p == 1 or e[1] not in model.mechanisms}
-        for edge, share in model.confidence.items():
-            if share >= BELIEVED and edge not in directed and edge not in proposal.undecided:
-                # The draws cannot show a doubt that is smaller than one of them.
-                surest = proposal.directed.get(edge, 0)
-                directed[edge] = share if share < 1 else max(surest, model.draws / (model.draws + 1))
-        graph = replace(proposal, directed=directed).admg()
-        for target in self.targets:
-            # The draws may agree that an option acts, and not on the way that it takes.
-            for name, chance in self.ensemble.support(target).items() if target in model.mechanisms else ():
-                if chance >= SURE and name in self.dataset.encoding.column and name not in graph.ancestors([target]):
-                    directed[name, target] = BELIEVED
-        return replace(proposal, directed=dict(sorted(directed.items()))).ordered()
+        for edge in model.confidence.keys() - directed.keys() - proposal.undecided.keys():
+            if (confidence := self._confidence(edge, model)) >= BELIEVED:
+                directed[edge] = confidence
+        found = replace(proposal, directed=dict(sorted(directed.items())), undecided=dict(proposal.undecided))
+        # The draws may agree that an option acts, and not on the way that it takes. Of a logged option, an undecided
+        # edge would also say that a hidden cause may be at work.
+        unsure = found.directed if self.dataset.is_observational else found.undecided
+        for name in model.mechanisms:
+            support = {cause: count / model.draws for cause, count in model.support(name).items()}
+            leading = found.admg().ancestors([name])
+            for cause, chance in sorted((self.ensemble.support(name) if name in self.targets else support).items()):
+                if chance >= SURE and cause in self.dataset.encoding.column and cause not in leading:
+                    unsure[cause, name] = min(chance, model.draws / (model.draws + 1))
+        return found.ordered()
+
+    def _confidence(self, edge: Pair, model: CausalModel) -> float:
+        """The share of the draws that hold it. They are too ready to take a parent that the proposal found needless."""
+        arrows, share = self.proposal.arrows, min(model.confidence[edge], model.draws / (model.draws + 1))
+        if edge[1] not in self.targets and _mirrors_an_option(model, edge[0]):
+            return 0.0
+        if edge in arrows:
+            return max(share, arrows[edge]) if model.confidence[edge] == 1 else share
+        # Between an option and an event that mirrors it, the proposal chose by chance.
+        if edge[1] in self.targets and any((cause, edge[0]) in arrows for cause, effect in arrows if effect == edge[1]):
+            return share
+        return UNPROPOSED_ODDS * share / (UNPROPOSED_ODDS * share + 1 - share)
 
     @cached_property
     def _edge_effects(self) -> Mapping[Pair, float]:
         effects = edge_effects(self.ensemble.members[-1], self.rng("paths"), draws=16, points=64)
-        return {edge: effects.get(edge, 0.0) for edge in self.structure.arrows}
+        return {edge: effects.get(edge, 0.0) + 1e-3 for edge in self.structure.arrows}
 
     def changes(self, option: str, reading: str) -> Changes:
         others = [n for n in self.dataset.encoding.names if self.direct.confidence.get((n, reading), 0) >= BELIEVED]
         return Changes(self.dataset, option, others)
 
-    def paths(self, option: str, reading: str) -> tuple[tuple[str, ...], ...]:
-        """The option's strongest paths. Where no event is known to carry its effect, the path is direct."""
+    def paths(self, option: str, reading: str, last_steps: Sequence[str | None] = ()) -> tuple[tuple[str, ...], ...]:
+        """The option's strongest paths, or the strongest through each of `last_steps`; or else a direct one."""
         ranked, changes = ranked_paths(self._edge_effects, {option}, reading), self.changes(option, reading)
         ranked = [path for path in ranked if all(changes.can_carry(name, reading) for name in path.names[1:-1])]
-        least = NOTABLE_PATH * max((path.edge_product for path in ranked), default=0)
-        return tuple(path.names for path in ranked if path.edge_product >= least)[:PATHS_SHOWN] or ((option, reading),)
+        if last_steps:
+            strongest = {path.names[-2]: path for path in sorted(ranked, key=lambda path: path.edge_product)}
+            ranked = [strongest[step or option] for step in last_steps if (step or option) in strongest]
+        else:
+            least = NOTABLE_PATH * max((path.edge_product for path in ranked), default=0)
+            ranked = [path for path in ranked if path.edge_product >= least]
+        return tuple(path.names for path in ranked)[:PATHS_SHOWN] or ((option, reading),)
+
+
+def _mirrors_an_option(model: CausalModel, event: str) -> bool:
+    """Whether one option fixes the event. No run can then show that the event, and not the option, moves another."""
+    causes = [name for name, draws in model.support(event).items() if 2 * draws > model.draws]
+    return len(model.encoding.column.keys() & causes) == 1 and model.noise_variance(event) < OWN_VARIATION**2

@@ -49,13 +49,7 @@ def with_stalls_spread(dataset: Dataset) -> Dataset:
     """A table with each setting's stalls spread over its rows. Any other dataset as it is."""
     for objective in dataset.query.objectives if dataset.is_table else ():
         for stalls in list(_find(dataset, objective)):
-            spread = {name: stalls.spread(name, dataset.readings[name]) for name in stalls.excess}
-            dataset = replace(
-                dataset,
-                readings={**dataset.readings, **spread},
-                unspread={name: dataset.as_run(name) for name in (*dataset.unspread, *spread)},
-                stalls=(*dataset.stalls, stalls),
-            )
+            dataset = dataset.with_stalls(stalls)
     return dataset
 
 
@@ -63,7 +57,7 @@ def as_recorded(dataset: Dataset) -> Dataset:
     """A table with each stall in the row that had it."""
     if not (dataset.is_table and dataset.stalls):
         return dataset
-    return replace(dataset, readings={**dataset.readings, **dataset.unspread}, stalls=(), unspread={})
+    return replace(dataset, readings={**dataset.readings, **dataset.measured}, stalls=(), measured={})
 
 
 def _find(dataset: Dataset, objective: str) -> Iterator[RecordedStalls]:

@@ -11,6 +11,7 @@ from unicorn.io.units import check_unit, same_unit
 from unicorn.query.builtin_readings import (
     BUILT_IN_UNITS,
     FUNCTION_READINGS,
+    LOST_SHARE,
     MODEL_UNITS,
     OTHER_LOAD,
     RERUNS,
@@ -153,7 +154,7 @@ def _check_names(query: Source, ready: Source | None, reported: Collection[str],
                 raise place.error(f"{quoted(name)} is an option, so it cannot also be a reading.")
             if name in (file.context or ()) and name in (*file.objectives, *(file.events or ())):
                 raise place.error(f"{quoted(name)} is context, so it cannot also be an event or an objective.")
-            if name in (OTHER_LOAD, STEAL) and name in (file.events or ()):
+            if name in (LOST_SHARE, OTHER_LOAD, STEAL) and name in (file.events or ()):
                 raise place.error(f"No option causes {quoted(name)}, so it is no event. List it under `context`.")
             if name not in certain and name not in file.units and (meant := slip_of(name, certain)):
                 raise place.error(

@@ -222,3 +222,8 @@ class Evidence:
         }
         found = {reading: estimate for reading, estimate in estimates.items() if estimate is not None}
         return Side(name=name, configuration=self.encoding.config(row), readings=found)
+
+
+def summary(samples: Floats) -> Estimate:
+    low, value, high = np.quantile(samples, [0.025, 0.5, 0.975]).tolist()
+    return Estimate(value=value, interval=(low, high), basis="estimated")

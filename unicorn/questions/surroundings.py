@@ -8,6 +8,7 @@ import numpy as np
 
 from unicorn.data.arrays import Floats, Mask
 from unicorn.data.dataset import Dataset
+from unicorn.data.load import NOTABLE_SHARE
 from unicorn.data.stalls import BUSY_SHARE, SHORT_RUN_S, STOLEN_SHARE
 from unicorn.query.builtin_readings import HARDWARE_EVENTS, OTHER_LOAD, STEAL, THROTTLED_TIME
 from unicorn.results import Disturbance
@@ -20,7 +21,15 @@ def crowding(dataset: Dataset) -> Iterator[Disturbance]:
     if dataset.is_table:
         return
     load, steal, throttled_s = (_reading(dataset, name) for name in (OTHER_LOAD, STEAL, THROTTLED_TIME))
-    if (hit := _affected(dataset, load, BUSY_SHARE)).any():
+    if len(dataset.lost):
+        hit = dataset.lost >= NOTABLE_SHARE
+        yield _busy(
+            dataset,
+            hit,
+            f"other work on the machine took about {np.median(dataset.lost[hit]):.0%} of the time",
+            "That is taken out of each run, so figures are for a quiet machine. The export has them as they were.",
+        )
+    elif (hit := _affected(dataset, load, BUSY_SHARE)).any():
         allow = "" if OTHER_LOAD in dataset.context else f" To allow for it, list `{OTHER_LOAD}` under `context`."
         yield _busy(
             dataset,

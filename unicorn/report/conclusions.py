@@ -89,7 +89,9 @@ def _general(answer: results.GeneralAnswer, notation: Notation) -> Conclusion:
     if unit := notation.units.get(answer.reading or ""):
         notation = Notation({**dict.fromkeys(answer.estimates, unit), **notation.units})
     rows = [_reading(name, "", estimate, notation) for name, estimate in answer.estimates.items()]
-    return Conclusion.of(answer, answer.found, answer.headline, "", Readings("Estimates, with 95% intervals", rows))
+    settings = [(name, notation.setting(name, value)) for name, value in answer.configuration.items()]
+    shown = Readings("Estimates, with 95% intervals", rows), blocks.Settings("The configuration", settings)
+    return Conclusion.of(answer, answer.found, answer.headline, "", *shown)
 
 
 @conclusion.register

@@ -31,6 +31,8 @@ class Bound(NamedTuple):
     reading: str
     sign: float
     limit: float
+    start_weight: float = 0.0  # where the limit is set from the start's reading: how it moves with that
+    error: float = 0.0  # which it then has, in standard scores
 
     @classmethod
     def of(cls, comparison: Comparison) -> Bound:

@@ -91,7 +91,7 @@ class Standings:
         for bound in goal.bounds:
             scores, errors, freedom, _ = readings[bound.reading]
             excess = bound.sign * scores - bound.loss_limit(ensemble) - TIE
-            chance *= stdtr(freedom, -excess / (errors + TIE**2))
+            chance *= stdtr(freedom, -excess / (np.hypot(errors, bound.error) + TIE**2))
             shortfall += np.maximum(excess, 0)
         if len(goal.aims) > 1 and (shown_within := within & (shortfall == 0)).any():  # a front shows its estimates
             within = shown_within

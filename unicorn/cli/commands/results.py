@@ -38,7 +38,7 @@ def ask(
     graph = None  # for the units
     with suppress(InputError):  # a campaign that is still running, or was killed, has trials but no result yet
         graph = api.load(folder).graph
-    streams.show(answer_summary(answer, graph))
+    streams.show(answer_summary(answer, graph, Store.read(folder).query()))
 
 
 def report(

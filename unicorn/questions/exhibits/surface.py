@@ -95,11 +95,9 @@ class Surface:
 
     def samples(self, rows: Floats, objective: str) -> Floats:
         """Of the posterior: samples × rows."""
-        models, rng, outcomes = self.evidence.ensemble.members, self.evidence.rng("interactions"), []
-        for model in models:
-            features = model.features(rows)
-            outcomes += [sample(features) for sample in model.samples(objective, POSTERIOR_SAMPLES // len(models), rng)]
-        return np.array(outcomes)
+        samples = self.evidence.ensemble.samples([objective], POSTERIOR_SAMPLES, self.evidence.rng("interactions"))
+        features = self.evidence.encoding.features(rows)
+        return np.array([sample(features) for sample in samples])
 
     def predict(self, rows: Floats, readings: Sequence[str]) -> dict[str, Band]:
         ensemble, usable, bands = self.evidence.ensemble, self.usable(rows), {}

@@ -45,7 +45,8 @@ def rank_repairs(
         ]
         rows = rows[is_known] if any(is_known) else start[None]
     slack = _slack(evidence, question, bounds, start, rows)
-    chance, sizes = (slack >= 0).mean(axis=0), changes_in(evidence.encoding, rows, start)
+    chance = ((slack >= 0).sum(axis=0) + 1) / (len(slack) + 2)  # the samples cannot show certainty
+    sizes = changes_in(evidence.encoding, rows, start)
     order = np.lexsort((-slack.mean(axis=0), -chance, np.where(chance >= FIXED, sizes, np.inf)))
     shown: list[int] = []
     for index in order.tolist():

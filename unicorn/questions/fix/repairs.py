@@ -50,7 +50,8 @@ def bounds_of(
         elif np.isnan(before := (guesses or {}).get(name, starting_value(dataset, name, start))):
             return None
         else:
-            bounds.append(Bound(name, sign, before - sign * goal.amount * (abs(before) if goal.relative else 1)))
+            limit = before - sign * goal.amount * (abs(before) if goal.relative else 1)
+            bounds.append(Bound(name, sign, limit, limit / before if goal.relative and before else 1.0))
     return bounds
 
 
@@ -59,6 +60,13 @@ def starting_value(dataset: Dataset, reading: str, start: Floats) -> float:
     measured, runs = float(mean_reading(dataset, reading, start[None])[0]), dataset.runs_of(start)
     cut_short = dataset.readings[reading][runs[dataset.status[runs] == "timeout"]]
     return float(cut_short.min()) if np.isnan(measured) and len(cut_short) else measured
+
+
+def _with_error(bound: Bound, noise: Noise, start_runs: Indices) -> Bound:
+    if (level := noise.level(start_runs)) is None or not bound.start_weight:
+        return bound
+    at_start, at_limit = noise.scale.slope(np.array([level.centre, noise.scale.score(bound.limit)])).tolist()
+    return bound._replace(error=abs(bound.start_weight) * level.error * at_start / at_limit)
 
 
 def changes_in(encoding: Encoding, rows: Floats, start: Floats) -> Indices:
@@ -90,6 +98,7 @@ class Attempts(NamedTuple):
             missed = (excesses > 0).sum(axis=0)
             kept = np.lexsort((excesses[0], np.where(missed, 0, changes), missed))[:MOST_ATTEMPTS]
             rows, changes = rows[kept], changes[kept]
+        bounds = [_with_error(bound, noise(bound.reading), dataset.runs_of(start)) for bound in bounds]
         standings = Standings.of(dataset, ensemble, noise, Goal([Aim(*bounds[0][:2])], bounds), rows)
         within, chance = standings.within, standings.chance
         size = np.where(is_fixed(within, chance), changes, np.inf)

@@ -89,6 +89,8 @@ def answer(evidence: Evidence, question: RankCauses) -> RankAnswer:
             f"their own to rank: {', '.join(tied)}. `minimize` and `maximize` move them together."
         )
     doubtful = [n for n in evidence.direct.design.options if DOUBTFUL <= support[n] < SUPPORTED and n not in tied]
+    # Every event that is modelled is one more chance for an idle option to be drawn.
+    doubtful = [name for name in doubtful if evidence.direct.confidence.get((name, objective), 0) >= DOUBTFUL]
     if doubtful:
         warnings.append(f"These options may matter too, but the runs do not settle it: {', '.join(doubtful)}.")
     if unvaried := [

@@ -13,9 +13,9 @@ from unicorn.errors import InputError
 from unicorn.estimation.rows import about_support
 from unicorn.estimation.terms import Arm, Contrast
 from unicorn.questions import caveats, identifiability
-from unicorn.questions.evidence import Evidence
+from unicorn.questions.evidence import Evidence, summary
 from unicorn.questions.what_if import WhatIf
-from unicorn.results import Estimate, Side, WhatIfAnswer
+from unicorn.results import Side, WhatIfAnswer
 from unicorn.search.state import Plan, Proposal, SearchState, named_row
 from unicorn.search.survey import survey
 
@@ -69,7 +69,7 @@ def answer(evidence: Evidence, question: WhatIf) -> WhatIfAnswer:
     after = dict(evidence.side(None, row, objectives).readings) if is_known else {}
     if objectives[0] not in after:
         outcomes = evidence.counterfactuals(at, row[None], held, objectives, MOST_RUNS)
-        after = {name: _summary(values[:, 0]) for name, values in outcomes.items()}
+        after = {name: summary(values[:, 0]) for name, values in outcomes.items()}
         warnings.insert(0, KEEPS_THE_CONTEXT)
     if any(map(evidence.is_confounded, objectives)) and len(dataset.runs_of(at)):
         warnings.append(f"Other questions give {question.at} its value in the usual context, which may differ.")
@@ -102,11 +102,6 @@ def declined(evidence: Evidence, question: WhatIf, reason: str) -> WhatIfAnswer:
         objective=objectives[0],
         caveats=(reason, *caveats.about_one_side(evidence.dataset, question.at, at)),
     )
-
-
-def _summary(values: Floats) -> Estimate:
-    low, value, high = np.quantile(values, [0.025, 0.5, 0.975]).tolist()
-    return Estimate(value=value, interval=(low, high), basis="estimated")
 
 
 def _about_the_change(evidence: Evidence, at: Floats, row: Floats, held: Mapping[str, float]) -> Iterator[str]:

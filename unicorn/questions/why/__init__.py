@@ -29,8 +29,10 @@ class Why(Question):
     @classmethod
     def read(cls, text: str, scope: Scope, objective: Node, at: Node, versus: Node | None) -> Question:
         why = cls(
-            text, scope.objective(objective), scope.configuration(at), scope.configuration(versus) if versus else None
+            text, scope.reading(objective), scope.configuration(at), scope.configuration(versus) if versus else None
         )
+        if why.objective in scope.readings.context:
+            raise InputError(f"{quoted(why.objective)} is context, which no option changes.")
         if why.at == why.versus:
             raise InputError(f"{quoted(why.at)} is compared with itself. Name another configuration after `versus`.")
         return why

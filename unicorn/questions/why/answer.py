@@ -12,9 +12,8 @@ from unicorn.questions import caveats, identifiability
 from unicorn.questions.evidence import Evidence
 from unicorn.questions.why import Why
 from unicorn.questions.why.attribution import Attribution, attribute
-from unicorn.questions.why.plan import reference_of
+from unicorn.questions.why.plan import aim_of, reference_of
 from unicorn.results import Estimate, WhyAnswer
-from unicorn.search.goals import Aim, sign_of
 from unicorn.search.incumbent import incumbent
 from unicorn.search.reliability import eligible
 from unicorn.search.state import named_row
@@ -27,9 +26,9 @@ def answer(evidence: Evidence, question: Why) -> WhyAnswer:
     dataset, objective = evidence.dataset, question.objective
     at, versus = named_row(dataset, question.at), reference_of(question, dataset)
     if versus is None:
-        aim = Aim(objective, sign_of(evidence.query.objectives[objective]))
-        runs = evidence.comparable([objective])
-        versus = incumbent(runs, evidence.ensemble, evidence.noise(objective), aim) if len(eligible(runs)) else at
+        aim = aim_of(question, dataset)
+        runs = evidence.comparable([aim.reading])
+        versus = incumbent(runs, evidence.ensemble, evidence.noise(aim.reading), aim) if len(eligible(runs)) else at
     sides = evidence.side(question.at, at, [objective]), evidence.side(question.versus, versus, [objective])
     warnings = [
         *caveats.about_one_side(dataset, question.at, at),

@@ -36,16 +36,23 @@ def reference_of(question: Why, dataset: Dataset) -> Floats | None:
     return dataset.rows[marked[-1]] if len(marked) else None
 
 
+def aim_of(question: Why, dataset: Dataset) -> Aim:
+    """What makes a configuration the one to compare with. An event has no better side, so an objective decides."""
+    objectives = dataset.query.objectives
+    name = question.objective if question.objective in objectives else next(iter(objectives))
+    return Aim(name, sign_of(objectives[name]))
+
+
 def plan(state: SearchState, question: Why) -> Plan:
     objective, at, allowance = question.objective, state.row_of(question.at), state.allowance(question.text)
     if (versus := reference_of(question, state.dataset)) is None:
-        aim = Aim(objective, sign_of(state.dataset.query.objectives[objective]))
+        aim = aim_of(question, state.dataset)
         if not _was_searched(state.dataset, aim):
             search = partial(state.strategy.next_trial, goal=Goal([aim]))
             state = yield from repeatedly(state, search, keep=int(allowance * (1 - SEARCH_SHARE)))
         if not state.has_data:
             return state
-        versus = incumbent(state.dataset, state.ensemble(), state.noise(objective), aim)
+        versus = incumbent(state.dataset, state.ensemble(), state.noise(aim.reading), aim)
         state = yield Proposal(versus, REFERENCE)
     telling = state.dataset.ok | state.dataset.capped([objective])
     if np.array_equal(at, versus) or not all(telling[state.dataset.runs_of(row)].any() for row in (at, versus)):

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from unicorn.data.arrays import Floats
+from unicorn.errors import InputError
 from unicorn.search.exploration import FIRST_RUNS, spread_out
 from unicorn.search.goals import Goal
 from unicorn.search.state import Proposal, SearchState, proposed
@@ -35,3 +36,12 @@ class Strategy(ABC):
     def next_trial(self, state: SearchState, goal: Goal) -> Proposal | None:
         """The initial design, then suggestions."""
         return self.explore(state, goal) or proposed(self.suggest(state, goal) if state.has_data else None, "search")
+
+
+STRATEGIES: dict[str, Strategy] = {}  # each module adds its own
+
+
+def strategy_named(name: str) -> Strategy:
+    if name not in STRATEGIES:
+        raise InputError(f"There is no search strategy `{name}`. Choose from: {', '.join(STRATEGIES)}.")
+    return STRATEGIES[name]

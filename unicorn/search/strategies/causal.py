@@ -21,7 +21,7 @@ from unicorn.search.goals import Goal, chance_of_all, expected_improvement, meas
 from unicorn.search.hypervolume import OpenRegion, undominated
 from unicorn.search.incumbent import contenders
 from unicorn.search.state import SearchState
-from unicorn.search.strategies.base import Strategy
+from unicorn.search.strategies.base import STRATEGIES, Strategy
 
 Gain: TypeAlias = Callable[[Sequence[Prediction]], Floats]  # expected of each candidate, from its losses
 
@@ -99,3 +99,6 @@ class CausalSearch(Strategy):
                 rows, scores = np.vstack([rows, higher]), np.append(scores, acquisition(higher))
         best: Floats = rows[scores.argmax()]
         return best
+
+
+STRATEGIES["causal"] = CausalSearch()

@@ -6,9 +6,12 @@ from unicorn.data.arrays import Floats
 from unicorn.search.exploration import scattered
 from unicorn.search.goals import Goal
 from unicorn.search.state import SearchState
-from unicorn.search.strategies.base import Strategy
+from unicorn.search.strategies.base import STRATEGIES, Strategy
 
 
 class RandomSearch(Strategy):
     def suggest(self, state: SearchState, goal: Goal) -> Floats | None:
         return next(iter(scattered(state)), None)
+
+
+STRATEGIES["random"] = RandomSearch()
