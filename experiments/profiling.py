@@ -1,6 +1,6 @@
 """What `profile: true` adds to a campaign's measured objective: python -m experiments.profiling [PAIRS]
 
-Each pair is a trial with and a trial without, in random order, through the adapter that a campaign uses. The programs
+Each pair is a trial with and a trial without, in random order, through the adapter that a campaign uses. Most programs
 run for a few tenths of a second, so starting the profiler counts. They also time their own functions, which gives the
 error of the profile. On a busy machine `wall_time` is noisy, so the two clocks that other work disturbs less are added.
 """
@@ -28,9 +28,10 @@ PROGRAMS = Path(__file__).with_name("programs")
 COMMANDS = {
     "C": "./phases {n} {n} {n}",
     "Python": "{python} phases.py {n} {n} {n}",
-    "Java": "java -cp . Phases {n} {n} {n}",
+    "Java": "java -cp . Phases {n} {n} {n}",  # so short that each trial has a second run for its profile
+    "Java, longer": "java -cp . Phases {n} {n} {n}",
 }
-ROUNDS = {"C": 150, "Python": 100, "Java": 100}
+ROUNDS = {"C": 150, "Python": 100, "Java": 100, "Java, longer": 1000}
 FUNCTIONS = ("copy_rows", "hash_keys", "sort_runs")
 CLOCKS = ("wall_time", "running_time", "cpu_time")
 

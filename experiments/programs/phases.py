@@ -21,7 +21,7 @@ def hash_keys():
 
 
 def sort_runs():
-    return [-key for _ in range(3) for key in KEYS]
+    return len([-key for _ in range(3) for key in KEYS])
 
 
 def repeat(function, rounds):

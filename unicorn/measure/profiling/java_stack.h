@@ -5,6 +5,7 @@
 enum { GET_ENV = 7, SET_EVENT_MODE = 2, DEALLOCATE = 47, CLASS_SIGNATURE = 48, CLASS_METHODS = 52, METHOD_NAME = 64,
        METHOD_CLASS = 65, LOADED_CLASSES = 78, SET_CALLBACKS = 122, JVMTI_VERSION = 0x30010000 };
 enum { VM_INIT = 50, VM_DEATH, THREAD_START, THREAD_END, CLASS_FILE, CLASS_LOAD, CLASS_PREPARE };
+enum { JVM_COST_NS = 8000000 };  // of what the JVM itself does for an agent as it starts
 enum { UNKNOWN_FRAME = -5, UNWALKABLE_FRAME = -6 };
 enum { KNOWN_METHODS = 1 << 14, METHOD_BYTES = 248, MOST_PROBES = 64 };
 enum { MOST_ROUTINE_FRAMES = 4, MOST_ROUTINE_BYTES = 4096 };
@@ -107,6 +108,7 @@ int Agent_OnLoad(void *vm, char *options, void *reserved) {
   void *callbacks[] = {enter_jvm, name_methods, enter_java_thread, leave_java_thread, NULL, do_nothing, list_methods};
   if (!shared || jvmti || !(get_call_trace = dlsym(RTLD_DEFAULT, "AsyncGetCallTrace"))) return 0;
   if (CALL(vm, GET_ENV, &jvmti, JVMTI_VERSION)) return 0;
+  add(&shared->cost_ns, JVM_COST_NS);
   CALL(jvmti, SET_CALLBACKS, callbacks, (int)sizeof callbacks);
   for (int event = VM_INIT; event <= CLASS_PREPARE; event++)
     if (callbacks[event - VM_INIT]) CALL(jvmti, SET_EVENT_MODE, 1, event, NULL);

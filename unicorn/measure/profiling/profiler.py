@@ -38,7 +38,7 @@ class Recording:
     def __init__(self, library: str, *, is_twin: bool = False) -> None:
         self._library, self._is_twin = library, is_twin
         self._stacks: Stacks = {}
-        self._cpu_s = self.cost_s = 0.0
+        self.cpu_s = self.cost_s = 0.0
         self.has_worked = False
 
     def run(self, run_command: Callable[[Commands[Site]], Outcome], commands: Commands[Site]) -> Outcome:
@@ -48,20 +48,20 @@ class Recording:
         env = {name: _after_own(commands, name, value) for name, value in added.items()}
         with closing(sampler.SampleLog()) as log:
             outcome = run_command(replace(commands, env={**commands.env, **env, "UNICORN_SAMPLES": log.path}))
-            self.cost_s = log.cost_s()
+            used_s = built_in_s(outcome, "user_time", "system_time") or built_in_s(outcome, "cpu_time")
+            self.cost_s, self.cpu_s = log.cost_s(), used_s - log.background_s()
             if outcome.status == "ok":
                 self._stacks, self.has_worked = log.stacks(commands.folder), True
-                self._cpu_s = built_in_s(outcome, "user_time", "system_time") - log.background_s()
         return outcome
 
     @property
     def is_blind(self) -> bool:
-        return self._cpu_s > TELLING_CPU_S and sum(self._stacks.values()) < LEAST_SEEN_SHARE * self._cpu_s
+        return self.cpu_s > TELLING_CPU_S and sum(self._stacks.values()) < LEAST_SEEN_SHARE * self.cpu_s
 
     def stacks(self, measured: Outcome) -> Stacks:
         """In seconds of that run. The time that the sampler did not see is no function's."""
         seen_s = sum(self._stacks.values())
-        return self._stacks and scaled_to(self._stacks, running_s(measured) * seen_s / max(self._cpu_s, seen_s))
+        return self._stacks and scaled_to(self._stacks, running_s(measured) * seen_s / max(self.cpu_s, seen_s))
 
 
 class Profiler:
@@ -90,7 +90,7 @@ class Profiler:
         recording = None
         if not self._needs_twins:
             outcome = run(recording := Recording(self._library))
-            if outcome.status in ("ok", "timeout") and recording.cost_s <= LIGHT_SHARE * self._basis_s(outcome):
+            if outcome.status in ("ok", "timeout") and self._is_light(recording, outcome):
                 return self._with_functions(outcome, recording)
         # A failure may be the profiler's doing, so it too is tried without.
         if (outcome := run(None)).status != "ok":
@@ -106,9 +106,10 @@ class Profiler:
                 raise MeasurementError(f"The command works, but not under `profile`. {_REMEDY}\n{twin.detail}")
         return self._with_functions(outcome, recording)
 
-    def _basis_s(self, outcome: Outcome) -> float:
-        """What the cost is set against. Several threads share it, and a busy machine stretches it too."""
-        return max(built_in_s(outcome, "cpu_time"), 0.0 if self._is_cpu_at_stake else undisturbed_s(outcome))
+    def _is_light(self, recording: Recording, outcome: Outcome) -> bool:
+        """Several threads share the cost, and a busy machine stretches it as it does the run."""
+        whole_s = max(recording.cpu_s, 0.0 if self._is_cpu_at_stake else undisturbed_s(outcome))
+        return recording.cost_s <= LIGHT_SHARE * whole_s
 
     def _with_functions(self, outcome: Outcome, recording: Recording) -> Outcome:
         if not recording.has_worked:
