@@ -221,3 +221,4 @@ def test_a_campaign_has_every_function_in_every_run(phases, tmp_path):
     unicorn.export(tmp_path / "out", text := io.StringIO())
     rows = list(csv.DictReader(io.StringIO(text.getvalue())))
     assert {(row["copies"], float(row["profile.copy_rows"]) > 0) for row in rows} == {("0", False), ("150", True)}
+    assert ">copy_rows</span>" in (tmp_path / "out" / "report.html").read_text()
