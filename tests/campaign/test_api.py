@@ -72,9 +72,10 @@ def test_real_gzip_blames_the_level_alone(tmp_path):
     assert [cause.option for cause in answer.root_causes] == ["level"]
 
 
-@pytest.mark.slow
 def test_the_demo_finds_the_missing_index(tmp_path):
-    subprocess.run([sys.executable, "-m", "unicorn", "demo", "--quiet", "--out", tmp_path], check=True)
+    command = [sys.executable, "-m", "unicorn", "demo", "--quiet", "--out", tmp_path]
+    printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    assert "lookup_time -> latency" in printed
     fix, _, rank = unicorn.load(tmp_path).answers
     assert fix.fixed
     assert "index" in fix.changes

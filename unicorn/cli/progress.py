@@ -29,7 +29,7 @@ _NOTICES = _Notices()
 
 @contextmanager
 def showing_progress(notation: Notation) -> Iterator[Callable[[Progress], None]]:
-    logger = logging.getLogger("unicorn.campaign")
+    logger = logging.getLogger("unicorn")
     logger.addHandler(_NOTICES)
     logger.setLevel(logging.INFO)
     if not streams.stderr.is_interactive:

@@ -19,7 +19,7 @@ from unicorn.data.repeats import are_exact, repeated
 from unicorn.data.scales import Scale
 from unicorn.data.stalls import Stalls, assign_stalls
 from unicorn.measure.readings import common_units
-from unicorn.query.builtin_readings import SURROUNDINGS_UNITS
+from unicorn.query.builtin_readings import FUNCTION_PREFIX, SURROUNDINGS_UNITS
 from unicorn.query.questions import Question
 from unicorn.query.sentinels import no_measurement
 from unicorn.query.space import Space, Value
@@ -85,12 +85,15 @@ class Dataset:
         for name, values in readings.items():  # a -1 that came first shows what it is only beside later readings
             if (values < 0).any() and name not in self.query.context:
                 values[no_measurement(name, units.get(name), values.tolist())] = math.nan
+        status = np.append(self.status, np.array([trial.outcome.status for trial in trials], str))
+        for name in (name for name in readings if name.startswith(FUNCTION_PREFIX)):
+            readings[name][(status == "ok") & np.isnan(readings[name])] = 0  # it took too little time to be an event
         longer = replace(
             self,
             query=self.query if units == self.query.units else replace(self.query, units=units),
             rows=np.vstack([self.rows, rows[offered]]),
             readings=readings,
-            status=np.append(self.status, np.array([trial.outcome.status for trial in trials], str)),
+            status=status,
             purpose=np.append(self.purpose, np.array([trial.purpose for trial in trials], str)),
             question=np.append(self.question, np.array([trial.question for trial in trials], object)),
             numbers=np.append(self.numbers, np.array([trial.number for trial in trials], np.intp)),
@@ -295,6 +298,7 @@ class Dataset:
 
     @property
     def events(self) -> tuple[str, ...]:
-        named = self.readings if self.query.events is None else self.query.events
+        functions = (name for name in self.readings if name.startswith(FUNCTION_PREFIX))  # which nobody can list
+        named = self.readings if self.query.events is None else dict.fromkeys([*self.query.events, *functions])
         others = {*self.query.objectives, *self.context, *(SURROUNDINGS_UNITS if self.query.events is None else ())}
         return tuple(name for name in named if name in self.readings and name not in others)

@@ -13,7 +13,7 @@ import numpy as np
 from unicorn.data.arrays import Floats, Mask
 from unicorn.data.regression import forward_selection
 from unicorn.io.units import dimension_of
-from unicorn.query.builtin_readings import BUILT_IN_UNITS, CORE_WAIT_TIME, LOST_SHARE
+from unicorn.query.builtin_readings import BUILT_IN_UNITS, CORE_WAIT_TIME, FUNCTION_PREFIX, LOST_SHARE
 
 if TYPE_CHECKING:
     from unicorn.data.dataset import Dataset
@@ -34,7 +34,9 @@ def without_load(dataset: Dataset) -> tuple[Floats, dict[str, Floats]]:
     if not runs.any() or (lost := _lost_shares(dataset, runs)).max() < NOTABLE_SHARE:
         return np.empty(0), {}
     controls, quiet = _controls(dataset, runs, lost), dict[str, Floats]()
-    for name in (name for name in readings if name not in BUILT_IN_UNITS and name not in dataset.context):
+    for name in readings:
+        if name in BUILT_IN_UNITS or name in dataset.context or name.startswith(FUNCTION_PREFIX):
+            continue
         others = np.hstack([columns for other, columns in controls.items() if other != name])
         expected = 1 if name == _delayed(dataset) else _unit_power(dataset, name)
         if power := _power(readings[name][runs], expected, np.log1p(-lost[runs]), others):

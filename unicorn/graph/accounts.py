@@ -14,7 +14,7 @@ from unicorn.data.arrays import Floats
 from unicorn.data.dataset import Dataset
 from unicorn.graph.carriers import is_timed
 from unicorn.io.units import Quantity, scaled
-from unicorn.query.builtin_readings import BUILT_IN_UNITS, WALL_TIME_PARTS, is_of_wall_time
+from unicorn.query.builtin_readings import BUILT_IN_UNITS, COMPILE_TIME, WALL_TIME_PARTS, is_of_wall_time
 
 LEAST_RUNS = 6
 OVERSHOOT, MISFITS = 0.05, 0.1  # parts may pass the whole by this share of it, and by more in this share of the runs
@@ -33,7 +33,7 @@ def parts_of(dataset: Dataset, total: str, events: Mapping[str, Floats]) -> dict
         found = {name: scaled(Quantity(1, units.get(name) or ""), units.get(to)) for name in names}
         return {name: factor for name, factor in found.items() if factor and np.nanmin(events[name]) >= 0}
 
-    own = [name for name in events if name not in BUILT_IN_UNITS and not is_of_wall_time(name)]
+    own = [name for name in events if name not in (*BUILT_IN_UNITS, COMPILE_TIME) and not is_of_wall_time(name)]
     alike = factors([name for name in own if units.get(name) and units.get(total)], total)
     inner = [name for name in events if is_of_wall_time(name) and name not in WALL_TIME_PARTS]
     general = [name for name in WALL_TIME_PARTS if name in events]

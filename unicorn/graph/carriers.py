@@ -14,12 +14,12 @@ import numpy as np
 from unicorn.data.arrays import Mask
 from unicorn.data.dataset import Dataset
 from unicorn.data.repeats import pooled_variance
-from unicorn.query.builtin_readings import BUILT_IN_UNITS, RUNNING_TIME, WALL_TIME_PARTS, is_of_wall_time
+from unicorn.query.builtin_readings import BUILT_IN_UNITS, COMPILE_TIME, RUNNING_TIME, WALL_TIME_PARTS, is_of_wall_time
 from unicorn.query.spec import Pair
 
 # The most that one unit of a built-in reading plausibly adds to the wall time.
 DEAREST_S: Mapping[str, float] = {
-    **dict.fromkeys(("cpu_time", "user_time", "system_time", "scheduler_delay", *WALL_TIME_PARTS), 1.0),
+    **dict.fromkeys(("cpu_time", "user_time", "system_time", "scheduler_delay", COMPILE_TIME, *WALL_TIME_PARTS), 1.0),
     **dict.fromkeys(("major_faults", "voluntary_switches", "involuntary_switches"), 5e-3),
     **dict.fromkeys(("read_calls", "write_calls"), 1e-3),
     **dict.fromkeys(("read_bytes", "written_bytes", "disk_read_bytes", "disk_written_bytes"), 1e-7),

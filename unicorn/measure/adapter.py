@@ -10,8 +10,6 @@ from unicorn.query.space import Config
 
 Status: TypeAlias = Literal["ok", "failed", "timeout", "invalid"]
 
-FUNCTION_PREFIX = "profile."  # of the readings that are a function's own time
-
 
 class Call(NamedTuple):
     """A node of a call tree, which is listed depth first."""

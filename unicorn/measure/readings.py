@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from unicorn.io.units import Quantity, dimension_of, prefix_factor, scaled
-from unicorn.measure.adapter import FUNCTION_PREFIX, Outcome
-from unicorn.query.builtin_readings import BUILT_IN_UNITS
+from unicorn.measure.adapter import Outcome
+from unicorn.query.builtin_readings import BUILT_IN_UNITS, FUNCTION_PREFIX
 from unicorn.query.sentinels import no_measurement
 from unicorn.query.spec import Query
 from unicorn.query.systems import CommandSystem

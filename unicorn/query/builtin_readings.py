@@ -52,7 +52,10 @@ FUNCTION_READINGS = ("wall_time", "cpu_time", "peak_memory", *WALL_TIME_PARTS)
 MODEL_UNITS = {"throughput": "/s", "latency": "s", "latency_p95": "s", "latency_p99": "s"}  # of a queueing model
 SLOWDOWN, RERUNS = "watch.slowdown", "watch.reruns"  # context, with `watch` on
 
+FUNCTION_PREFIX = "profile."  # of the readings that are a function's own running time
+GC_TIME, COMPILE_TIME = "jvm.gc_time", "jvm.compile_time"  # the compilers run beside the program
+
 
 def is_of_wall_time(name: str) -> bool:
     """Whether the reading is some of a run's wall time: a general part, a profiled function, or a JVM's pauses."""
-    return name in WALL_TIME_PARTS or name == "jvm.gc_time" or name.startswith("profile.")
+    return name in WALL_TIME_PARTS or name == GC_TIME or name.startswith(FUNCTION_PREFIX)

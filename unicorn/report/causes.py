@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from unicorn.io.units import Quantity, dimension_of, scaled
-from unicorn.measure.adapter import FUNCTION_PREFIX
+from unicorn.query.builtin_readings import COMPILE_TIME, FUNCTION_PREFIX, GC_TIME
 from unicorn.report.blocks import Contribution, Route
 from unicorn.report.notation import Notation, joined, share
 from unicorn.results import Interval, Part, Paths, RootCause
@@ -22,8 +22,8 @@ _PLAIN_NAMES = {
     "core_wait_time": "waiting for a core",
     "io_wait_time": "waiting for I/O",
     "sleep_time": "sleeping",
-    "jvm.gc_time": "garbage collection",
-    "jvm.compile_time": "JIT compilation",
+    GC_TIME: "garbage collection",
+    COMPILE_TIME: "JIT compilation",
 }
 
 

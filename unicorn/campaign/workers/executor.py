@@ -73,7 +73,10 @@ class InlineExecutor:
         is_bare = (
             isinstance(system, CommandSystem | PythonSystem)
             and not (system.warmup or self._query.sweep)
-            and not (isinstance(system, CommandSystem) and (system.prepare or system.check or system.service))
+            and not (
+                isinstance(system, CommandSystem)
+                and (system.prepare or system.check or system.service or system.profile)
+            )
         )
         detail = f"The trial had not ended after {limit_s:.3g} s, and was stopped to keep to the time budget."
         return Outcome("timeout", {"wall_time": limit_s} if is_bare else {}, detail)

@@ -40,7 +40,9 @@ class SweepAdapter:
         law = fit_runs(Runs(np.array(loads, float), throughputs), "proportional").law
         last = outcomes[-1]
         units = {**last.units, COEFFICIENTS[-1]: last.units.get(self._throughput, "")}
-        return Outcome("ok", {**last.readings, **dict(zip(COEFFICIENTS, law, strict=True))}, units=units)
+        return Outcome(
+            "ok", {**last.readings, **dict(zip(COEFFICIENTS, law, strict=True))}, units=units, calls=last.calls
+        )
 
     def close(self) -> None:
         self._inner.close()

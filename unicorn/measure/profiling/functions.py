@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from unicorn.measure.adapter import FUNCTION_PREFIX, Outcome
-from unicorn.measure.profiling.jvm_counters import GC_TIME
+from unicorn.measure.adapter import Outcome
 from unicorn.measure.profiling.stacks import Frame, Owner, Stacks, call_tree, self_times
-from unicorn.query.builtin_readings import CORE_WAIT_TIME, RUNNING_TIME, WALL_TIME_PARTS
+from unicorn.query.builtin_readings import CORE_WAIT_TIME, FUNCTION_PREFIX, GC_TIME, RUNNING_TIME, WALL_TIME_PARTS
 
 # The share of a run that makes a function an event. Each one raises the bar, so that they stay few.
 FIRST_SHARE, SHARE_STEP = 0.02, 0.01

@@ -12,7 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-GC_TIME, COMPILE_TIME = "jvm.gc_time", "jvm.compile_time"
+from unicorn.query.builtin_readings import COMPILE_TIME, GC_TIME
+
 PAUSE_S = 0.01  # no JVM starts and ends within this
 MOST_BYTES = 2 << 20  # the JVM's own limit
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -14,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from unicorn.lenses.variance.findings import LockKind
-from unicorn.measure.processes.launch import run_tool
+from unicorn.measure.profiling.symbols import functions_at, symbols
 
 Place: TypeAlias = tuple[str, int]  # a module's path, and an offset in it
 
@@ -67,7 +66,7 @@ def _native(paths: list[Path]) -> Iterator[Tally]:
             if not _INTERPRETER.match(Path(stack[0][0]).name):  # its own locks are no program's to change
                 rows.append((f"{path.stem} {site['lock']}", _place(int(site["lock"]), modules), stack, site.copy()))
     functions = _functions(place for _, _, stack, _ in rows for place in stack)
-    variables = {module: _symbols(module, "bBdD") for module in {place[0] for _, place, _, _ in rows}}
+    variables = {module: symbols(module, "bBdD") for module in {place[0] for _, place, _, _ in rows}}
     for lock, (module, offset), stack, site in rows:
         frames = [frame for place in stack for frame in functions[place]]
         holders = ((name, offset - start) for start, size, name in variables[module] if 0 <= offset - start < size)
@@ -96,27 +95,9 @@ def _functions(places: Iterable[Place]) -> dict[Place, list[str]]:
         offsets[module].add(offset)
     found = {(module, offset): [f"{Path(module).name}+{offset:#x}"] for module in offsets for offset in offsets[module]}
     for module in offsets:
-        printed = _binutils("addr2line", "-afiCs", "-e", module, given="\n".join(map(hex, offsets[module])))
-        extents = _symbols(module, "tTwW")
-        for address, rest in re.findall(r"^(0x[0-9a-f]+)\n((?:(?!0x).*\n)+)", printed, re.MULTILINE):
-            lines = rest.splitlines()
-            # For a function that was stripped, addr2line gives whichever name comes before it.
-            is_named = any(0 <= int(address, 16) - start < size for start, size, _ in extents)
-            named = [
-                f"{function} ({line[0]})" if (line := re.match(r"[^?].*:[1-9]\d*", source)) else function
-                for function, source in zip(lines[::2], lines[1::2], strict=False)
-                if function != "??" and (is_named or source[0] != "?")
+        for offset, frames in functions_at(module, offsets[module]).items():
+            found[module, offset] = [
+                f"{function} ({line[0]})" if (line := re.match(r".*:[1-9]\d*", Path(source).name)) else function
+                for function, source in frames
             ]
-            found[module, int(address, 16)] = named or found[module, int(address, 16)]
     return found
-
-
-def _symbols(module: str, types: str) -> list[tuple[int, int, str]]:
-    """Each one's start, size and name. A stripped module still has those that it exports."""
-    listed = _binutils("nm", "-SC", "--", module) or _binutils("nm", "-SCD", "--", module)
-    symbols = re.findall(rf"^([0-9a-f]+) ([0-9a-f]+) [{types}] (.*)", listed, re.MULTILINE)
-    return [(int(start, 16), int(size, 16), name) for start, size, name in symbols]
-
-
-def _binutils(*arguments: str, given: str = "") -> str:
-    return run_tool(arguments, given)[1] if shutil.which(arguments[0]) and Path(arguments[-1]).is_file() else ""
