@@ -56,6 +56,11 @@ def test_an_event_on_only_some_paths_does_not_get_the_whole_amount():
     assert said == "it adds 500 ms of sort_time, in part through temp_bytes."
 
 
+def test_a_count_on_no_path_is_named_but_not_blamed():
+    said = how([part("sort_time", 0.5)], ["sort_time"], sort_time=0.5, temp_bytes=3e6, io_wait_time=0.4)
+    assert said == "it adds 500 ms of sort_time; alongside, it raises temp_bytes by 3.00 MB."
+
+
 def test_several_parts_keep_their_signs():
     parts = [part("sort_time", 0.4), part("sleep_time", 0.2), part(None, 0.1), part("io_wait_time", -0.2)]
     assert how(parts, [], sort_time=0.4, sleep_time=0.2, io_wait_time=-0.2) == (
@@ -67,7 +72,7 @@ def test_several_parts_keep_their_signs():
 @pytest.mark.parametrize(
     ("parts", "said"),
     [
-        ([part(None, 0.5)], "no reading explains that."),
+        ([part(None, 0.5)], "no reading explains how."),
         (
             [part(None, 0.4), part("sort_time", 0.1)],
             "no reading explains most of that, but it adds 100 ms of sort_time.",

@@ -28,7 +28,7 @@ def test_an_answer_shows_its_diff_readings_paths_and_caveats():
         "    peak_memory  before  21.4 MB (21.1 to 21.8 MB)  measured, 3 runs",
         "    peak_memory  after   23.0 MB (22.6 to 23.3 MB)  measured, 3 runs",
         "",
-        "  Causes of the gap in latency between production and the fix (estimated)",
+        "  The gap in latency between production and the fix (estimated)",
         "    batch = 1 accounts for 72% of the gap (63% to 80%), through syncs and then commit_time.",
         "      batch -> syncs -> commit_time -> latency",
         "      batch = 1 versus 500",

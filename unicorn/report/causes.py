@@ -15,6 +15,7 @@ from unicorn.report.notation import Notation, joined, share
 from unicorn.results import Interval, Part, Paths, RootCause
 
 _MOST_PARTS = 3  # in a sentence
+_MOST_LEADS = 2
 _NOTABLE = 0.1  # of a cause's own share
 _LEFT_OVER = 0.25  # of it too; a sentence that leaves out more says so
 _PLAIN_NAMES = {
@@ -52,11 +53,12 @@ class Gap:
 
     def sentence(self, cause: RootCause) -> str:
         setting = f"{cause.option} = {self.notation.setting(cause.option, cause.at)}"
+        how = self._how(cause) + self._alongside(cause)
         if cause.share < 0:
             size = share(-cause.share, (-cause.interval[1], -cause.interval[0]))
-            return f"{setting} works the other way, by {size.value} of the gap ({size.interval}){self._how(cause)}."
+            return f"{setting} works the other way, by {size.value} of the gap ({size.interval}){how}."
         size, verb = share(cause.share, cause.interval), "costs" if self.is_loss else "accounts for"
-        return f"{setting} {verb} {size.value} of the gap ({size.interval}){self._how(cause)}."
+        return f"{setting} {verb} {size.value} of the gap ({size.interval}){how}."
 
     def _how(self, cause: RootCause) -> str:
         """Names only the parts that stand out from the noise."""
@@ -70,7 +72,7 @@ class Gap:
         rest = next((part for part in notable if part.event is None), None)
         unexplained = rest.share / cause.share if rest else 0.0
         if unexplained > max([0.5, *(part.share / cause.share for part in named)]):
-            said = f"no reading explains {'most of ' * (unexplained < 1 - _NOTABLE)}that"
+            said = f"no reading explains {'most of that' if unexplained < 1 - _NOTABLE else 'how'}"
             return f": {said}{', but it ' * bool(named)}{'; it also '.join([*along, *against])}"
         said = f"it {'; it also '.join(along)}" if along else "the runs do not settle how"
         said += f"{', but it ' * bool(against)}{'; it also '.join(against)}"
@@ -80,6 +82,19 @@ class Gap:
         if along and abs(1 - unexplained - sum(part.share for part in named) / cause.share) > _LEFT_OVER:
             said += "; its other parts are smaller or less certain"
         return f": {said}"
+
+    def _alongside(self, cause: RootCause) -> str:
+        """A count that it moves is a lead, also where that is on no path. A time would seem to add to the parts."""
+        placed = {self.reading, *(part.event for part in cause.through), *(n for path in cause.paths for n in path)}
+        leads = [
+            self._step(name, move.value)
+            for name, move in cause.moves.items()
+            if name not in placed and _is_sure(move.interval) and not self._is_time(name)
+        ]
+        return f"; alongside, it {joined(leads[:_MOST_LEADS])}" if leads else ""
+
+    def _is_time(self, name: str) -> bool:
+        return dimension_of(self.notation.units.get(name, "")) == "time"
 
     def _amount(self, cause: RootCause, part: Part) -> float:
         return cause.moves[self.reading].value * part.share / cause.share
@@ -101,7 +116,7 @@ class Gap:
 
     def _step(self, name: str, amount: float) -> str:
         size = self.notation.quantity(name, abs(amount))
-        if dimension_of(self.notation.units.get(name, "")) != "time":
+        if not self._is_time(name):
             return f"{'raises' if amount > 0 else 'lowers'} {name} by {size}"
         place = "in" if name.startswith(FUNCTION_PREFIX) else "of"
         return f"{'adds' if amount > 0 else 'saves'} {size} {place} {plain_name(name)}"
@@ -109,7 +124,7 @@ class Gap:
     def _is_the_same_time(self, event: str, move: float, amount: float) -> bool:
         """Whether the event's move already says what the reading gains or loses by it."""
         own, whole = (self.notation.units.get(name, "") for name in (event, self.reading))
-        are_times = dimension_of(own) == dimension_of(whole) == "time"
+        are_times = self._is_time(event) and self._is_time(self.reading)
         return are_times and math.isclose(scaled(Quantity(move, own), whole) or 0, amount, rel_tol=_NOTABLE)
 
 

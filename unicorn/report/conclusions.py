@@ -81,7 +81,7 @@ def gap_of(answer: Comparison, notation: Notation) -> Gap:
 
 
 def between(answer: Comparison) -> str:
-    return f"the gap in {answer.objective} between {' and '.join(sides_of(answer))}"
+    return f"gap in {answer.objective} between {' and '.join(sides_of(answer))}"
 
 
 @conclusion.register
@@ -393,4 +393,4 @@ def _reading(name: str, where: str, estimate: Estimate, notation: Notation, refe
 
 def _shares(answer: Comparison, notation: Notation) -> Causes:
     rows = list(map(gap_of(answer, notation).contribution, answer.root_causes))
-    return Causes(f"Causes of {between(answer)} (estimated)", rows, whole=1.0)
+    return Causes(f"The {between(answer)} (estimated)", rows, whole=1.0)

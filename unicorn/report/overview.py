@@ -94,12 +94,16 @@ def _reasons(lead: Comparison, answers: Sequence[Answer], notation: Notation) ->
     """The causes of the gap that the lead closes. A `why` about the same configuration adds those that it lacks."""
     named, points = {cause.option for cause in lead.root_causes if cause.share > 0}, []
     if named:
-        points.append(Point("Why", _sentences(lead, set(), notation), caveats=(f"That is {between(lead)}.",)))
+        points.append(Point("Why", _sentences(lead, set(), notation), caveats=(f"That is the {between(lead)}.",)))
     if isinstance(lead, WhyAnswer):
         return points or [Point("Why", ("No option stands out from the noise as the cause.",))]
     whys = (answer for answer in answers if isinstance(answer, WhyAnswer) and is_about_the_same(answer, lead))
     if (why := next(whys, None)) and (more := _sentences(why, named, notation)):
-        remarks = [f"That is {between(why)}.", about_the_best(why), isinstance(lead, FixAnswer) and contrast(why, lead)]
+        remarks = [
+            f"That is the {between(why)}.",
+            about_the_best(why),
+            isinstance(lead, FixAnswer) and contrast(why, lead),
+        ]
         points.append(Point("Other causes" if named else "Why", more, caveats=(" ".join(r for r in remarks if r),)))
     return points or [Point("Why", ())]
 

@@ -77,9 +77,12 @@ def _version(result: Result, conclusions: Iterable[Conclusion], caveats: Sequenc
 
 
 def _cut(conclusions: Sequence[Conclusion], causes: int, explained: int) -> list[Conclusion]:
-    """Only the first `explained` causes of all keep their paths and amounts. Figures that repeat are shown once."""
+    """Only the first `explained` causes of all keep their paths and amounts. Figures that repeat are shown once.
+
+    Where room is so short that at most one does, only the first list of causes keeps more than its leader.
+    """
     shown: list[list[Figure]] = []
-    turns = itertools.count()
+    turns, lists = itertools.count(), itertools.count()
 
     def brief(row: blocks.Contribution) -> blocks.Contribution:
         is_explained = next(turns) < explained if row.sentence else explained > 1
@@ -96,8 +99,9 @@ def _cut(conclusions: Sequence[Conclusion], causes: int, explained: int) -> list
             elif isinstance(block, Causes | Readings) and (figures := [row.figure for row in block.rows]) not in shown:
                 shown.append(figures)
                 if isinstance(block, Causes):
-                    cut = f", {causes} of {len(block.rows)}" * (len(block.rows) > causes)
-                    block = replace(block, title=block.title + cut, rows=list(map(brief, block.rows[:causes])))
+                    most = causes if explained > 1 or not next(lists) else 1
+                    cut = f", {most} of {len(block.rows)}" * (len(block.rows) > most)
+                    block = replace(block, title=block.title + cut, rows=list(map(brief, block.rows[:most])))
                 yield block
 
     return [replace(said, blocks=tuple(essentials(said))) for said in conclusions]

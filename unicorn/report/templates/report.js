@@ -50,7 +50,7 @@ function startGraph(section) {
     if (!move) return;
     const label = Object.assign(node.querySelector("text").cloneNode(), { textContent: move });
     label.classList.add("move");
-    label.setAttribute("y", -2);
+    label.setAttribute("y", node.matches(".objective") ? -8 : -2);
     node.append(label);
   }
 
@@ -75,7 +75,7 @@ function startGraph(section) {
         edge.style.strokeWidth = own ? Math.max((WHOLE_GAP_PX * Math.abs(own.share)) / largest, 1) : "";
       }
       for (const node of picture.querySelectorAll(".node")) {
-        node.classList.toggle("lit", lit.has(node.dataset.name));
+        node.classList.toggle("lit", lit.has(node.dataset.name) || (hasAmounts && moves.has(node.dataset.name)));
         node.setAttribute("aria-pressed", node.dataset.name === name);
         showMove(node, hasAmounts && moves.get(node.dataset.name));
       }
