@@ -20,7 +20,7 @@ from unicorn.model.learner import AMPLE, THOROUGH, Learner
 from unicorn.model.paths import edge_effects, ranked_paths
 from unicorn.query.spec import Pair
 
-UNPROPOSED_ODDS = 0.1  # a factor; `experiments.calibration` checks it
+UNPROPOSED_ODDS, TEMPERING = 0.1, 0.8  # a factor and a power; `experiments.calibration` checks them
 OWN_VARIATION = 0.01  # the least, in standard deviations of a reading, that can show what it does
 PATHS_SHOWN = 3
 NOTABLE_PATH = 0.03  # of what the strongest carries; a fainter one is often a chance edge
@@ -92,12 +92,12 @@ class Posterior:
         arrows, share = self.proposal.arrows, min(model.confidence[edge], model.draws / (model.draws + 1))
         if edge[1] not in self.targets and _mirrors_an_option(model, edge[0]):
             return 0.0
-        if edge in arrows:
-            return max(share, arrows[edge]) if model.confidence[edge] == 1 else share
+        if edge in arrows and model.confidence[edge] == 1 and arrows[edge] > share:
+            return arrows[edge]
         # Between an option and an event that mirrors it, the proposal chose by chance.
-        if edge[1] in self.targets and any((cause, edge[0]) in arrows for cause, effect in arrows if effect == edge[1]):
-            return share
-        return UNPROPOSED_ODDS * share / (UNPROPOSED_ODDS * share + 1 - share)
+        is_twin = edge[1] in self.targets and any((cause, edge[0]) in arrows for cause, end in arrows if end == edge[1])
+        odds = (share / (1 - share) * (1 if edge in arrows or is_twin else UNPROPOSED_ODDS)) ** TEMPERING
+        return float(odds / (1 + odds))
 
     @cached_property
     def _edge_effects(self) -> Mapping[Pair, float]:
