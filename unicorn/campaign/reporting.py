@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from unicorn.campaign.sources import readable_sources
 from unicorn.data.dataset import Dataset
 from unicorn.data.loading import load_dataset
 from unicorn.errors import InputError
+from unicorn.query.loader import with_templates
 from unicorn.questions.evidence import Evidence
 from unicorn.questions.exhibits.focus import sides_of
 from unicorn.questions.exhibits.gathering import Exhibits, exhibits_of
@@ -68,7 +70,8 @@ def with_history(result: Result, store: Store, trials: Sequence[Trial]) -> Resul
 def _snapshot(store: Store) -> tuple[Result | None, list[Trial], Dataset]:
     """The trials are read once, since a running campaign adds to them."""
     written, trials = written_result(store), store.current_trials()
-    return written, trials, load_dataset(store, trials)
+    dataset = load_dataset(store, trials)
+    return written, trials, dataset if dataset.is_table else replace(dataset, query=with_templates(dataset.query))
 
 
 def written_result(store: Store) -> Result | None:

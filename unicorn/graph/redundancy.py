@@ -13,7 +13,7 @@ from unicorn.data.dataset import Dataset
 from unicorn.data.scales import Scale
 from unicorn.graph.accounts import parts_of
 from unicorn.graph.carriers import only_follows
-from unicorn.query.builtin_readings import WALL_TIME_PARTS
+from unicorn.query.builtin_readings import WALL_TIME_PARTS, is_of_wall_time
 
 DUPLICATE_CORRELATION = 0.9995
 SUM_TOLERANCE = 2e-3  # relative; readings are often printed with few digits
@@ -43,6 +43,7 @@ def find_redundancy(dataset: Dataset, protected: Collection[str] = ()) -> Redund
     values = {name: column for name, column in values.items() if name not in scarce and name not in constant}
 
     tiers = (dataset.context, dataset.events)
+    needed.update(filter(is_of_wall_time, values))  # so that `cpu_time` is merged into these, and not the reverse
     merged = _duplicates(values, tiers, needed, threshold=1 - 1e-12)
     distinct = {name: column for name, column in values.items() if name not in merged and name not in dataset.context}
     sums = _sums(distinct, objectives)

@@ -108,17 +108,13 @@ class Posterior:
         others = [n for n in self.dataset.encoding.names if self.direct.confidence.get((n, reading), 0) >= BELIEVED]
         return Changes(self.dataset, option, others)
 
-    def paths(self, option: str, reading: str, last_steps: Sequence[str | None] = ()) -> tuple[tuple[str, ...], ...]:
-        """The option's strongest paths, or the strongest through each of `last_steps`; or else a direct one."""
+    def paths(self, option: str, reading: str, most: int | None = PATHS_SHOWN) -> tuple[tuple[str, ...], ...]:
+        """The option's strongest paths. Where no event is known to carry its effect, the path is direct."""
         ranked, changes = ranked_paths(self._edge_effects, {option}, reading), self.changes(option, reading)
         ranked = [path for path in ranked if all(changes.can_carry(name, reading) for name in path.names[1:-1])]
-        if last_steps:
-            strongest = {path.names[-2]: path for path in sorted(ranked, key=lambda path: path.edge_product)}
-            ranked = [strongest[step or option] for step in last_steps if (step or option) in strongest]
-        else:
-            least = NOTABLE_PATH * max((path.edge_product for path in ranked), default=0)
-            ranked = [path for path in ranked if path.edge_product >= least]
-        return tuple(path.names for path in ranked)[:PATHS_SHOWN] or ((option, reading),)
+        ranked.sort(key=lambda path: -path.edge_product)
+        least = NOTABLE_PATH * ranked[0].edge_product if ranked and most else 0
+        return tuple(path.names for path in ranked if path.edge_product >= least)[:most] or ((option, reading),)
 
 
 def _mirrors_an_option(model: CausalModel, event: str) -> bool:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from unicorn.errors import InputError
 from unicorn.query.asking import Scope
 from unicorn.query.assembly import build_space, refuse_split_numbers
 from unicorn.query.configurations import Configurations, build_configurations
@@ -39,6 +41,14 @@ def parse_query(text: str, path: Path) -> Query:
     This is for reading a stored campaign. Templates given as `{from: path}` are missing from the system's `files`.
     """
     return _build(text, path, {}, open_files=False)
+
+
+def with_templates(stored: Query) -> Query:
+    """A store keeps the query's text, but not the template files that it names. They may still be where they were."""
+    with suppress(InputError):
+        if (current := load_query(stored.path)).text == stored.text:
+            return replace(stored, system=current.system)
+    return stored
 
 
 def require_source(path: Path, query: Query) -> None:

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from enum import StrEnum, auto
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,9 +12,8 @@ from unicorn.cli.arguments import Folder
 from unicorn.cli.status import Status
 from unicorn.errors import InputError
 from unicorn.io.files import check_target
-from unicorn.query.loader import load_query
+from unicorn.query.loader import with_templates
 from unicorn.query.masking import MASK
-from unicorn.query.spec import Query
 from unicorn.report.audit import audit_summary
 from unicorn.report.graph_files import WRITERS
 from unicorn.report.remedy import native_lines, remedy_in
@@ -69,21 +67,12 @@ def apply(folder: Folder) -> None:
     for caveat in answer.caveats:
         streams.tell(f"Caveat: {caveat}", "yellow")
     is_masked = False
-    for place, lines in native_lines(_with_templates(folder), answer.before, answer.after):
+    for place, lines in native_lines(with_templates(Store.read(folder).query()), answer.before, answer.after):
         is_masked |= any(MASK in line for line in lines)
         streams.tell(place, "bold")
         streams.write("".join(f"{line}\n" for line in lines))
     if is_masked:
         streams.tell(f"Put your own credentials where {MASK} stands.", "yellow")
-
-
-def _with_templates(folder: Path) -> Query:
-    """The store keeps the query's text, but not the template files that it names."""
-    stored = Store.read(folder).query()
-    with suppress(InputError):
-        if (current := load_query(stored.path)).text == stored.text:
-            return current
-    return stored
 
 
 class Format(StrEnum):

@@ -13,8 +13,9 @@ import numpy as np
 
 from unicorn.data.arrays import Floats, Mask
 from unicorn.model.causal import PosteriorSample
+from unicorn.model.posterior import PATHS_SHOWN
 from unicorn.questions.evidence import Evidence, summary
-from unicorn.results import Part, RootCause
+from unicorn.results import Part, Paths, RootCause
 
 SAMPLES = 96
 NOTABLE = 0.15  # of a cause's share: an event that may carry so much is listed, though it may carry nothing
@@ -45,16 +46,27 @@ class Mediation:
     def explained(self, cause: RootCause, player: int, amounts: Floats, differences: Floats) -> RootCause:
         """`amounts` are the cause's Shapley values in the pooled samples, and `differences` all players' together."""
         through = tuple(self._parts(cause, player, amounts, differences))
-        carriers = [part.event for part in through]
-        paths = self._evidence.posterior.paths(cause.option, self._reading, last_steps=carriers)
+        sizes = {name: _sure_change(self._evidence, name, own[:, player]) for name, own in self._moved.items()}
+        paths = self._paths(cause.option, through, {name for name, size in sizes.items() if size})
         moved = {name: self._moved[name][:, player] for path in paths for name in path[1:-1]}
         # A large change in a count is a lead, also where the runs cannot put it on a path.
-        sizes = {name: _sure_change(self._evidence, name, own[:, player]) for name, own in self._moved.items()}
         leads = [name for name in sizes if sizes[name] > LARGE and name not in (*moved, self._reading)]
         moved |= {name: self._moved[name][:, player] for name in sorted(leads, key=lambda n: -sizes[n])[:MOST_LEADS]}
         moved[self._reading] = amounts * self._evidence.mean_over_median(self._reading)
         moves = {name: summary(own) for name, own in moved.items()}
         return cause.model_copy(update={"through": through, "paths": paths, "moves": moves})
+
+    def _paths(self, option: str, through: Sequence[Part], moved: set[str]) -> Paths:
+        """For each of the largest parts, the strongest way to it along events that the option surely moves."""
+        known = self._evidence.posterior.paths(option, self._reading, most=None)
+        strongest = {path[-2]: path for path in reversed(known) if moved.issuperset(path[1:-1])}
+        paths = []
+        for part in through:
+            if (part.event or option) in strongest:
+                paths.append(strongest[part.event or option])
+            elif part.event and part.interval[0] * part.interval[1] > 0:
+                paths.append((option, part.event, self._reading))
+        return tuple(paths[:PATHS_SHOWN]) or ((option, self._reading),)
 
     def _parts(self, cause: RootCause, player: int, amounts: Floats, differences: Floats) -> list[Part]:
         """The model through events gives the split, and the pooled models the share. The parts divide their gap."""
