@@ -65,7 +65,8 @@ class TimeSplit:
         # At the last sample: the ready threads, how many of them were not new, and whether any work went on.
         self._ready, self._lasting, self._was_active = set[int](), 0, True
         self._active_s = self._running_s = self._ran_s = self._longest_s = self._in_io_s = self._asleep_s = 0.0
-        self._sampled_s = self._sampled_core_s = 0.0
+        self._sampled_s = self._sampled_core_s = self.delay_s = 0.0  # the last is of all threads together
+        self.is_steady = False  # the same threads were ready at the last two samples, so counters tell all
         self._stat_before = self._stat = tree.read("/proc/stat")
         self._own_before_s, self._own_s = time.process_time(), 0.0
         self._began_s = self._sampled_at_s = time.perf_counter()
@@ -98,6 +99,7 @@ class TimeSplit:
             self._in_io_s += interval.length_s
         elif not is_active:
             self._asleep_s += interval.length_s
+        self.is_steady = bool(ready) and ready == self._ready
         self._lasting = len(ready & before.keys())
         self._threads, self._ready, self._was_active, self._sampled_at_s = threads, ready, is_active, now_s
         if len(self._open) > OPEN_INTERVALS:
@@ -176,7 +178,7 @@ class TimeSplit:
         """To the latest intervals in which the thread has room for it."""
         if ready_s <= 0 or ran_s < 0:
             return
-        left_s = ready_s
+        left_s, self.delay_s = ready_s, self.delay_s + max(ready_s - ran_s, 0.0)
         for interval in reversed(self._open):
             had_s = interval.ready_s.get(thread, 0.0)
             part_s = left_s if interval is self._open[0] else min(left_s, interval.length_s - had_s)

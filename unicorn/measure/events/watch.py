@@ -146,22 +146,24 @@ class RunWatch(Watch):
         with self._lock:
             used = Counter(run)
             used.update(tree.growth(self._beside_before, tree.totals(self._family, *self._beside)))
-            return self._split.readings(run["wall_time"], late_s, used)
+            delay = {"scheduler_delay": self._split.delay_s} if "scheduler_delay" in run else {}
+            return delay | self._split.readings(run["wall_time"], late_s, used)
 
     def _everyone(self) -> list[int]:
         return [pid for root in (self._pid, *self._beside) for pid in self._family.tree(root)[1:]]
 
     def _samplers(self) -> dict[Callable[[], float], float]:
-        return {self._sample_states: STATES_PAUSE_S} | super()._samplers()
+        """The supervisor counts the threads' switches, and the split has their delay."""
+        return {self._sample_states: STATES_PAUSE_S, self._sample_memory: MEMORY_PAUSE_S}
 
     def _sample_states(self) -> float:
+        if not (split := self._split):
+            return STATES_PAUSE_S
         started_s = time.thread_time()
-        if self._split:
-            self._split.sample(self._everyone())
+        split.sample(self._everyone())
         is_young = time.perf_counter() - self._began_s < YOUNG_S
-        return max(
-            STATES_PAUSE_S, (time.thread_time() - started_s) * (YOUNG_PAUSE_PER_WORK if is_young else PAUSE_PER_WORK)
-        )
+        pause_per_work = YOUNG_PAUSE_PER_WORK if is_young and not split.is_steady else PAUSE_PER_WORK
+        return max(STATES_PAUSE_S, pause_per_work * (time.thread_time() - started_s))
 
 
 class PeakMemory:
