@@ -71,6 +71,9 @@ reports: []  # nothing but the built-in readings and the patterns above
 events: [sort_time, account_time, branch_time, commit_time, temp_bytes, spills, temp_io_time, buffer_hits,
   buffer_misses, buffer_io_time, wal_bytes, wal_syncs, wal_io_time, cpu_time, peak_memory]
 
+knowledge:
+  causes: [temp_bytes -> temp_io_time -> sort_time]
+
 objectives:
   latency: minimize
 

@@ -32,6 +32,9 @@ reports: [latency, load_time, sync_time, lookup_time, fetch_time, group_time, sy
 # The five times add up to the latency. `rows_scanned` is for each lookup.
 events: [load_time, sync_time, lookup_time, fetch_time, group_time, syncs, cache_misses, rows_scanned]
 
+knowledge:
+  causes: [rows_scanned -> lookup_time, syncs -> sync_time]
+
 objectives:
   latency: minimize
 
