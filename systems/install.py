@@ -7,8 +7,9 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
-from unicorn.query.ready import Needs, ready_systems
+from unicorn.query.ready import Needs, is_folder, ready_systems
 
 CONDA_CLIENTS = ("micromamba", "mamba", "conda")
 
@@ -36,6 +37,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m unicorn_systems.install", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help="install for these alone, even if they lack nothing")
     names = parser.parse_args().names
+    systems |= {name: Path(name) for name in names if is_folder(name) and Path(name).is_dir()}
     if unknown := [name for name in names if name not in systems]:
         parser.error(f"no ready system is called {unknown[0]!r}. Choose from: {', '.join(systems)}.")
     problems = [

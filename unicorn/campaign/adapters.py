@@ -132,8 +132,8 @@ def _build_command(system: CommandSystem, query: Query) -> Adapter:
         system = system.with_variables(profile.variables("{trial_dir}"))
         readers.append(profile.read)
     folders: list[str] = []
-    if query.ready_system:
-        needs = Needs.read(query.ready_system, system.folder)
+    if query.ready_system and query.ready_folder:
+        needs = Needs.read(query.ready_system, query.ready_folder)
         folders = needs.first_folders()
         if not system.prefix and "PATH" not in system.env and (lacking := needs.lacking()):
             raise MeasurementError(f"The ready system `{needs.system}` lacks {', '.join(lacking)}. {needs.remedy()}")
@@ -141,8 +141,7 @@ def _build_command(system: CommandSystem, query: Query) -> Adapter:
     if system.service or system.settings or system.prefix:
         from unicorn.measure.service.adapter import ServiceAdapter
 
-        named, is_ready_system = _named_readings(query), bool(query.ready_system)
-        adapter = ServiceAdapter(system, query.space, readers, folders, named, is_ready_system=is_ready_system)
+        adapter = ServiceAdapter(system, query, readers, folders, _named_readings(query))
     else:
         adapter = CommandAdapter(system, query.space, readers, folders)
     if adapter.profiler:

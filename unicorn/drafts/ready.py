@@ -12,6 +12,8 @@ from unicorn.query.spec import Query
 
 def draft_ready(name: str) -> str:
     system = f"system:\n  use: {writing.scalar(name)}\n"
+    if read_ready_system(name).has_own_command:
+        system += "  command: ./your-program  # put yours here\n"
     query = parse_query(system, Path("query.yaml"))
     objective = writing.named(next(iter(query.objectives)))
     lines = [

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from unicorn.errors import InputError
 from unicorn.query.asking import Scope
@@ -18,7 +19,7 @@ from unicorn.query.knowledge import build_knowledge
 from unicorn.query.placeholders import check_options, check_placeholders, mentions
 from unicorn.query.questions import Direction, Question
 from unicorn.query.readings import Readings, build_readings, build_units, check_reported, reported_by
-from unicorn.query.ready import build_system
+from unicorn.query.ready import build_system, is_folder
 from unicorn.query.schema import Source, has_templates
 from unicorn.query.shell_syntax import check_commands
 from unicorn.query.space import Choice, Option
@@ -35,12 +36,12 @@ def load_query(path: Path) -> Query:
     return query
 
 
-def parse_query(text: str, path: Path) -> Query:
+def parse_query(text: str, path: Path, kept: Mapping[str, Any] | None = None) -> Query:
     """Check a query as if it stood at `path`, without opening its system's files.
 
     This is for reading a stored campaign. Templates given as `{from: path}` are missing from the system's `files`.
     """
-    return _build(text, path, {}, open_files=False)
+    return _build(text, path, {}, open_files=False, kept=kept)
 
 
 def with_templates(stored: Query) -> Query:
@@ -93,17 +94,20 @@ def _build(
     *,
     open_files: bool,
     shown_units: Mapping[str, str] | None = None,
+    kept: Mapping[str, Any] | None = None,
 ) -> Query:
-    path = path.absolute()
+    path, kept = path.absolute(), dict(kept or {})
     source = Source.parse(text, path)
     file = source.file
-    system, ready = build_system(source, open_files=open_files)
+    system, ready = build_system(source, open_files=open_files, kept_text=kept.get("ready"))
+    if ready and is_folder(file.system["use"].text):  # which may be gone when the campaign is read
+        kept["ready"] = ready.text
     if open_files:
         refuse_split_numbers(source, text)
     units = {**(shown_units or {}), **build_units(source, ready, system)}  # a table shows some in its cells
     space = build_space(source, ready, system, units, inferred)
     # An option may be used only in a template, so this needs them all.
-    if isinstance(system, CommandSystem) and (open_files or not has_templates(ready or source)):
+    if isinstance(system, CommandSystem) and (open_files or not any(map(has_templates, filter(None, (ready, source))))):
         check_placeholders(system, space.options, source.place.at("system"))
         check_options(system, space.options, (ready or source).place.at("system"))
     if isinstance(system, CommandSystem) and open_files:  # a stored campaign has run, whatever its commands held
@@ -119,6 +123,8 @@ def _build(
     for index, question in enumerate(file.ask):
         with source.place.at("ask", index).blamed():
             questions.append(Scope(space, readings, configurations).question(question))
+    if ready and ready.has_own_command and not file.objectives:
+        readings = _with_named_objectives(readings, questions)
     if open_files:
         check_reported(source, ready, system, questions)
     if not readings.objectives and not isinstance(system, TableSystem):
@@ -143,9 +149,19 @@ def _build(
         sweep=sweep,
         syntax=file.apply or (ready or source).file.apply,
         ready_system=file.system["use"].text if ready else None,
+        ready_folder=ready.folder if ready else None,
+        own_command=ready.own_command if ready else (),
+        kept=kept,
         path=path,
         text=text,
     )
+
+
+def _with_named_objectives(readings: Readings, questions: Sequence[Question]) -> Readings:
+    """The user's command may give only some of a ready system's objectives. Failing any, the first counts."""
+    named = {name for question in questions for name in question.readings}
+    names = [name for name in readings.objectives if name in named] or list(readings.objectives)[:1]
+    return replace(readings, objectives={name: readings.objectives[name] for name in names})
 
 
 def _with_asked_objectives(scope: Scope, source: Source) -> Readings:

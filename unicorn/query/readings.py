@@ -21,6 +21,7 @@ from unicorn.query.builtin_readings import (
 )
 from unicorn.query.document import Place
 from unicorn.query.questions import Direction, Question
+from unicorn.query.ready import Ready
 from unicorn.query.schema import Source
 from unicorn.query.sweeps import COEFFICIENTS
 from unicorn.query.systems import CommandSystem, ModelSystem, PythonSystem, Service, System
@@ -96,7 +97,7 @@ def build_readings(
     objectives = own.objectives or {name: way for name, way in base.objectives.items() if name not in context}
     events = own.events
     if events is None and base.events is not None:
-        events = [*base.events, *base.objectives]
+        events = [*base.events, *(() if isinstance(ready, Ready) and ready.has_own_command else base.objectives)]
     listed = None if events is None else tuple(n for n in dict.fromkeys(events) if n not in (*objectives, *context))
     readings = Readings(objectives, listed, tuple(dict.fromkeys(context)), units, reported, options)
 

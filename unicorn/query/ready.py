@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import shutil
 import sys
 from collections.abc import Iterator
@@ -18,42 +19,83 @@ from unicorn.errors import InputError
 from unicorn.io.hints import quoted, suggestion
 from unicorn.query.blocks import Names, Record, key, validate
 from unicorn.query.document import plain, read_document, read_text
-from unicorn.query.schema import Source
-from unicorn.query.systems import CommandSystem, PluginSystem, System, UseBlock, read_system
+from unicorn.query.own_command import (
+    OWN_COMMAND,
+    for_own_command,
+    needs_command,
+    takes_command,
+    with_load,
+    without_load,
+)
+from unicorn.query.schema import QueryFile, Source
+from unicorn.query.systems import Arguments, CommandSystem, PluginSystem, System, UseBlock, read_system
 
 SYSTEM_FILE = "system.yaml"
 NEEDS_FILE = "needs.yaml"
 ENTRY_POINT_GROUP = "unicorn.systems"
 
 
-def build_system(query: Source, *, open_files: bool) -> tuple[System, Source | None]:
-    """The query's system, and the ready system's file if it comes from one."""
+@dataclass(frozen=True)
+class Ready(Source):
+    """A ready system's file, as it stands under one query."""
+
+    text: str = ""
+    has_own_command: bool = False  # it stands under the user's command
+    own_command: Arguments = ()
+    dropped_load: str = ""  # the text of the commands that the user's replace
+
+    @property
+    def folder(self) -> Path:
+        return self.place.file.parent
+
+
+def build_system(query: Source, *, open_files: bool, kept_text: str | None = None) -> tuple[System, Ready | None]:
+    """The query's system, and the ready system's file if it comes from one. A store gives that file's `kept_text`."""
     place = query.place.at("system")
     own = read_system(query.file.system, place, open_files=open_files)
     if not isinstance(own, UseBlock):
         return own, None
     with place.at("use").blamed():
-        ready = read_ready_system(own.use)
+        folder = place.locate(own.use) if is_folder(own.use) else _installed(own.use)
+        ready = _read(folder, kept_text, has_command=bool(own.command))
+    if ready.has_own_command and not own.command:
+        raise place.error(f"the ready system {quoted(own.use)} has no load of its own. Add your `command`.")
     system = read_system(ready.file.system, ready.place.at("system"), open_files=open_files)
     if isinstance(system, UseBlock):
         raise ready.place.at("system", "use").error("a ready system cannot use another.")
-    return _overridden(system, own, query), ready
+    system = _overridden(system, own, query, ready)
+    if isinstance(system, CommandSystem) and ready.has_own_command:
+        ready = replace(ready, file=without_load(ready, ready.dropped_load, system, query), own_command=own.command)
+    return system, ready
 
 
-def _overridden(system: System, use: UseBlock, query: Source) -> System:
+def _overridden(system: System, use: UseBlock, query: Source, ready: Ready) -> System:
     place = query.place.at("system")
     given = {name: value for name, value in plain(query.file.system).items() if name != "use" and value is not None}
     if isinstance(system, PluginSystem):
         return replace(system, settings={**system.settings, **given})
     for name in sorted(given.keys() - system.known_keys()):
         raise place.at(name).error(f"the ready system {quoted(use.use)} runs no command, so it takes no `{name}`.")
-    changes = {name: getattr(use, name) for name in use.model_fields_set - {"use", "env"}}
+    changes = {name: getattr(use, name) for name in use.model_fields_set & {"timeout_s", "warmup", "prefix", "profile"}}
     if not isinstance(system, CommandSystem):
         return replace(system, **changes)
+    if ready.has_own_command:
+        system = with_load(system, use)
+    elif use.command:
+        raise place.at("command").error(
+            f"the ready system {quoted(use.use)} is its command, so it takes no other. Leave out `use`."
+        )
+    elif hooks := [name for name in given if name in (*system.COMMANDS, "metrics", "files", "cwd")]:
+        raise place.at(hooks[0]).error(f"`{hooks[0]}` belongs to a load of your own. Add its `command`.")
     service = system.service and replace(system.service, env=system.service.env | use.env)
     system = replace(system, env=system.env | use.env, service=service, **changes)
     system.check_parts(place)
     return system
+
+
+def is_folder(name: str) -> bool:
+    """Whether what follows `use` is a path."""
+    return "/" in name or name in (".", "..")
 
 
 def ready_systems() -> dict[str, Path]:
@@ -67,15 +109,33 @@ def ready_systems() -> dict[str, Path]:
     return dict(sorted((registered | _shipped()).items()))
 
 
-def read_ready_system(name: str) -> Source:
-    folder = _shipped().get(name) or ready_systems().get(name)
-    if folder is None:
-        raise InputError(f"no ready system is called {quoted(name)}.{suggestion(name, ready_systems())}")
-    source = Source.parse(read_text(folder / SYSTEM_FILE), folder / SYSTEM_FILE)
+def read_ready_system(name: str) -> Ready:
+    return _read(_installed(name), None, has_command=False)
+
+
+def _installed(name: str) -> Path:
+    if (folder := _shipped().get(name) or ready_systems().get(name)) is None:
+        hint = f"{suggestion(name, ready_systems())} A folder of your own is written as ./NAME."
+        raise InputError(f"no ready system is called {quoted(name)}.{hint}")
+    return folder
+
+
+def _read(folder: Path, text: str | None, *, has_command: bool) -> Ready:
+    if text is None and folder.name == SYSTEM_FILE:
+        raise InputError(f"name the folder that holds {SYSTEM_FILE}, and not the file.")
+    text = read_text(folder / SYSTEM_FILE) if text is None else text
+    tree, place = read_document(text, folder / SYSTEM_FILE)
+    load, is_own = "", False
+    if isinstance(tree, dict):
+        if is_own := needs_command(tree) or (has_command and takes_command(tree)):
+            (tree, place), load = for_own_command(tree, place)
+        else:
+            tree.pop(OWN_COMMAND, None)
+    file = validate(QueryFile, tree, place)
     for given in ("ask", "budget", "seed", "search", "reuse"):
-        if given in source.file.model_fields_set:
-            raise source.place.at(given).error("this key belongs in a query, and not in a ready system.")
-    return source
+        if given in file.model_fields_set:
+            raise place.at(given).error("this key belongs in a query, and not in a ready system.")
+    return Ready(file, place, text, is_own, dropped_load=load)
 
 
 def _shipped() -> dict[str, Path]:
@@ -111,7 +171,7 @@ class Needs(Record):
     @property
     def home(self) -> Path:
         """The conda environment that is made for this system alone, so that no two systems' packages conflict."""
-        return Path(sys.prefix, "systems", self.system)
+        return Path(sys.prefix, "systems", Path(self.system).name.lstrip(".") or "own")
 
     def first_folders(self) -> list[str]:
         """What goes in front of PATH. A distribution's own folders come in only where PATH falls short."""
@@ -132,7 +192,8 @@ class Needs(Record):
     def remedy(self) -> str:
         if not (self.conda or self.pypi):
             return "Install what it lacks."
-        return f"To install what it lacks, without root: {sys.executable} -m unicorn_systems.install {self.system}"
+        command = shlex.join([sys.executable, "-m", "unicorn_systems.install", self.system])
+        return f"To install what it lacks, without root: {command}"
 
     def _absent_with(self, folders: list[str]) -> list[str]:
         path = os.pathsep.join([*folders, *os.get_exec_path()])

@@ -6,12 +6,12 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from unicorn.query.questions import Direction, Question
 from unicorn.query.scalars import canonical
 from unicorn.query.space import Choice, Config, Space, Value
-from unicorn.query.systems import System
+from unicorn.query.systems import Arguments, System
 
 Pair: TypeAlias = tuple[str, str]
 
@@ -89,6 +89,9 @@ class Query:
     sweep: Sweep | None = None
     syntax: str = ""  # a template of the system's own configuration, for `unicorn apply`
     ready_system: str | None = None  # the name after `use`
+    ready_folder: Path | None = None  # that holds its system.yaml
+    own_command: Arguments = ()  # the user's, in place of the ready system's load
+    kept: Mapping[str, Any] = field(default_factory=dict)  # what a store needs beside `text`, to read it again
     path: Path = Path("query.yaml")
     text: str = ""  # the file as written
 

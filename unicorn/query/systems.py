@@ -149,6 +149,7 @@ class Service(Record):
     stop: Command = key("Stops the server. By default it gets TERM, then KILL.", ())
     stats: Command = key("A command or an http:// address that gives the server's own metrics.", ())
     live: _Names = key("Options that need no restart.", ())
+    fresh: Flag = key("Start the server anew for every trial.", False)
     counters: _Patterns = key("A reading, to a regular expression for a total in the stats.", {})
     gauges: _Patterns = key("A reading, to a regular expression for a level in the stats.", {})
     env: _Variables = key("Environment variables to add.", {})
@@ -324,7 +325,15 @@ class PluginSystem:
 class UseBlock(Block):
     """A ready system."""
 
-    use: Name = Field(description="The ready system's name.")
+    use: Name = Field(description="The ready system's name, or a folder such as ./ours that holds a system.yaml.")
+    command: Command = Field((), description="Your own load, in place of the ready one.")
+    folder: _Folder = Field(alias="cwd", description="The folder that it runs in. By default, the query's.")
+    setup: Command = Field((), description="Runs once, with the server up: it may load your data.")
+    prepare: Command = Field((), description="Runs before each run, untimed.")
+    check: Command = Field((), description="Runs after each run. A non-zero status fails the trial.")
+    cleanup: Command = Field((), description="Runs after each run, whatever became of it.")
+    files: _Templates = Field({}, description="A name in the trial's folder, to a template or to `{from: path}`.")
+    metrics: _Patterns = Field({}, description="A reading, to a regular expression over the output.")
     timeout_s: Seconds | None = Field(None, alias="timeout", description=_TIMEOUT)
     warmup: Count = Field(0, description=_WARMUP)
     env: _Variables = Field({}, description="Environment variables to add or replace.")
@@ -350,7 +359,7 @@ def read_system(tree: dict[str, Tree], place: Place, *, open_files: bool) -> Sys
 
 
 def _kind(keys: list[str], place: Place) -> str:
-    kinds = [name for name in keys if name in _KINDS]
+    kinds = [name for name in keys if name in _KINDS and (name != "command" or "use" not in keys)]
     if len(kinds) == 1 and set(keys) <= set(_KINDS[kinds[0]].known_keys()):
         return kinds[0]  # spares the scan of installed packages
     registered = sorted(entry_points(group=ENTRY_POINT_GROUP).names - set(_KINDS))

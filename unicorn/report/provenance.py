@@ -49,6 +49,7 @@ def _system(query: Query) -> Iterator[tuple[str, str]]:
     match system := query.system:
         case _ if query.ready_system:
             yield "ready system", query.ready_system
+            yield "command", written(query.own_command)
         case CommandSystem(service=service):
             yield "command", written(system.command)
             yield "prefix", written(system.prefix)

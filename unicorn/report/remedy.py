@@ -65,8 +65,7 @@ def _places(query: Query) -> Iterator[tuple[str, bool, list[Arguments]]]:
     if system.service:
         yield "Start the server with:", True, [system.service.start]
     # A ready system's command line drives its benchmark, and is none of the user's.
-    if query.ready_system is None:
-        yield "Run:", True, [system.prepare, system.command]
+    yield "Run:", True, [query.own_command] if query.ready_system else [system.prepare, system.command]
 
 
 def _lines(template: str) -> list[Arguments]:

@@ -26,6 +26,7 @@ from unicorn.query.systems import (
 
 # A project may move, and a run that was cut off stays a true lower bound under another timeout.
 _FREE_TO_CHANGE = ("folder", "timeout_s")
+KEPT = "kept"  # is stored with a definition, and is no part of it: see `Query.kept`
 
 
 def define(query: Query) -> dict[str, Any]:
@@ -65,7 +66,7 @@ def differences(stored: Mapping[str, Any], current: Mapping[str, Any]) -> list[s
     """The changed settings, as lines of a diff."""
     lines = []
     for key in {**stored, **current}:
-        if stored.get(key) != current.get(key):
+        if key != KEPT and stored.get(key) != current.get(key):
             sides = [(sign, _shown(key, side[key])) for sign, side in (("-", stored), ("+", current)) if key in side]
             lines += [f"{sign} {key}: {json.dumps(shown, ensure_ascii=False)}" for sign, shown in sides]
     return lines

@@ -91,12 +91,13 @@ def _of_command(system: CommandSystem, query: Query) -> Iterator[tuple[str, Path
         yield word, system.folder / word
     programs = [spelling for command in commands if command for spelling in _spellings(command[0], query)]
     folders = system.env.get("PATH", os.pathsep.join(os.get_exec_path())).split(os.pathsep)
-    if query.ready_system:
-        needs = Needs.read(query.ready_system, system.folder)
+    if query.ready_system and (ready := query.ready_folder):
+        needs = Needs.read(query.ready_system, ready)
         programs, folders = [*programs, *needs.programs], [*needs.first_folders(), *folders]
-        for path in system.folder.rglob("*"):
+        # A folder that holds the query too is a whole project, with its outputs.
+        for path in () if query.path.resolve().is_relative_to(ready.resolve()) else ready.rglob("*"):
             if "__pycache__" not in path.parts and path.suffix not in (".yaml", ".md"):
-                yield str(path.relative_to(system.folder)), path
+                yield str(Path(query.ready_system * bool(query.own_command), path.relative_to(ready))), path
     if not (system.prefix or (service and service.prefix)):  # which may lead to another machine's programs
         search_path = os.pathsep.join(str(system.folder / folder) for folder in folders)
         for program in programs:

@@ -19,7 +19,7 @@ from unicorn.errors import InputError, MeasurementError
 from unicorn.measure.readings import common_units, comparable
 from unicorn.query.spec import Budget, Query
 from unicorn.store import schema
-from unicorn.store.definition import define
+from unicorn.store.definition import KEPT, define
 from unicorn.store.environment import describe_environment
 from unicorn.store.fingerprint import NamedFiles
 from unicorn.store.folder import LOCK_FILE, check_folder, clearing_drafts, create_private, make_private, remove_outputs
@@ -146,7 +146,7 @@ class Store:
         from unicorn.query.loader import parse_query  # slow to import, and a campaign has its query already
 
         opening = self._opening()
-        query = parse_query(opening["query_text"], Path(opening["query_path"]))
+        query = parse_query(opening["query_text"], Path(opening["query_path"]), opening["definition"].get(KEPT))
         return replace(query, seed=opening["seed"], budget=Budget(**opening["budget"]))
 
     def environment(self) -> dict[str, str]:
@@ -228,7 +228,7 @@ class Store:
                     seed=query.seed,
                     budget=asdict(query.budget),
                     defaults={name: option.default for name, option in query.space.options.items()},
-                    definition=define(query),
+                    definition=define(query) | ({KEPT: query.kept} if query.kept else {}),
                     environment=describe_environment(),
                     fingerprint=files.fingerprint,
                     **resumed.columns,

@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from unicorn.errors import MeasurementError
 from unicorn.measure.adapter import Outcome
 from unicorn.measure.command import CommandAdapter
 from unicorn.measure.processes.launch import Exit
@@ -21,6 +22,7 @@ from unicorn.measure.templates import Commands
 from unicorn.query.builtin_readings import LOST_SHARE, WALL_TIME_PARTS
 from unicorn.query.placeholders import server_options
 from unicorn.query.space import Config, Space
+from unicorn.query.spec import Query
 from unicorn.query.systems import Arguments, CommandSystem
 
 # The usual names are kept for the server. The wall time is split over the threads of both.
@@ -31,16 +33,14 @@ class ServiceAdapter(CommandAdapter):
     def __init__(
         self,
         system: CommandSystem,
-        space: Space,
+        query: Query,
         readers: Sequence[Reader],
         first_folders: Sequence[str],
         named_readings: Collection[str],
-        *,
-        is_ready_system: bool,
     ) -> None:
-        self._named_readings, self._is_ready_system = named_readings, is_ready_system
+        self._named_readings, self._query = named_readings, query
         self._server: Server | None = None
-        super().__init__(system, space, readers, first_folders)
+        super().__init__(system, query.space, readers, first_folders)
 
     def measure(self, config: Config) -> Outcome:
         if (server := self._server) is None:
@@ -66,9 +66,10 @@ class ServiceAdapter(CommandAdapter):
         journal = held.enter_context(closing(Journal(system)))
 
         def reach(prefix: Arguments) -> Commands[ShellSite]:
-            site, folder = held.enter_context(closing(ShellSite(prefix, system.folder, journal.locks))), system.folder
-            if self._is_ready_system and system.prefix:  # the far side does not have its scripts
-                site.write(folder := site.scratch / "system-1", _texts_in(system.folder))
+            site = held.enter_context(closing(ShellSite(prefix, system.folder, journal.locks)))
+            folder = self._query.ready_folder or system.folder
+            if self._query.ready_folder and system.prefix:  # the far side does not have its scripts
+                site.write(folder := site.scratch / "system-1", _texts_in(self._query.ready_folder))
             return Commands(site, folder, first_folders, space, defaults)
 
         load_side = server_side = reach(system.prefix)
@@ -78,13 +79,18 @@ class ServiceAdapter(CommandAdapter):
         if service:
             server_side.write(folder, {})  # private before any hook writes there
         names = {"service_dir": str(folder), "port": str(_free_port())} if service else {}
-        self._set_up(replace(load_side, names=names))
+        if not self._query.own_command:
+            self._set_up(replace(load_side, names=names))
         self._settings = Settings(system.settings, replace(server_side, names=names, timeout_s=PATIENCE_S), journal)
         held.callback(self._settings.restore)
         if service:
             commands = replace(server_side, names=names, env=service.env, timeout_s=service.timeout_s)
             self._server = Server(service, server_options(system, space.options), commands, folder)
             held.callback(self._server.stop)
+        if self._query.own_command:  # its `setup` may load data, so the server is up
+            if self._server and system.setup and (problem := self._server.bring_to(defaults)):
+                raise MeasurementError(f"At the options' defaults, for `setup`: {problem}\n{self._server.output()}")
+            self._set_up(replace(load_side, names=names, folder=system.folder))
 
     def _run_command(self, commands: Commands[Site]) -> Outcome:
         run = super()._run_command

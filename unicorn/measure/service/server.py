@@ -40,7 +40,7 @@ class Server:
             )
 
     def stop_unless_it_suits(self, config: Config) -> None:
-        needs_restart = self._changed(config) - set(self._service.live)
+        needs_restart = self._service.fresh or self._changed(config) - set(self._service.live)
         if self._is_started and (needs_restart or self._crash() or self._not_ready(self._service.timeout_s)):
             self.stop()
 
