@@ -21,7 +21,8 @@ Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress. Th
 Options = Annotated[
     list[str] | None,
     typer.Option(
-        metavar="NAME=VALUES", help="An option: level=1..19, size=1..4096:log, n=0..100:5, mode=a,b. Repeats."
+        metavar="NAME=VALUES",
+        help="An option: level=1..19, heap=32m..1g, size=1..4096:log, n=0..100:5, mode=a,b. Repeats.",
     ),
 ]
 Start = Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="An option's value today. Repeats.")]

@@ -8,19 +8,20 @@ features  a point whose squared distance to another says how unlike their values
 from __future__ import annotations
 
 import math
-from functools import cache
+from functools import cache, partial
 from typing import TypeAlias
 
 import numpy as np
 
 from unicorn.data.arrays import Floats
-from unicorn.query.space import Choice, Option, Range, Value
+from unicorn.query.space import Choice, Option, Range, Value, number_of
 
 ROUGHNESS = 1.5  # distance between ordered values is |Δposition| to this power: rougher than smooth, for cliffs
 CATEGORY_DISTANCE = 0.7
 MOST_FEATURES = 12
 KNOTS = 49
 REAL_DIGITS = 4  # a proposed real value is rounded, so that people can read and retype it
+LEAST_MULTIPLE = 16  # likewise, a size or a duration is rounded to the largest unit of which it has this many
 
 
 @cache
@@ -49,10 +50,10 @@ class ChoiceAxis:
         self.values = option.values
         self.ordered = option.ordered and len(self.values) > 2
         if self.ordered:
-            self.values = tuple(sorted(self.values))
+            self.values = tuple(sorted(self.values, key=partial(number_of, option)))
         self.size: float = len(self.values)
         self._codes = {value: float(code) for code, value in enumerate(self.values)}
-        self._numbers = np.array([math.nan if isinstance(value, str) else value for value in self.values], float)
+        self._numbers = np.array([number_of(option, value) for value in self.values], float)
         self.bounds = float(np.fmin.reduce(self._numbers)), float(np.fmax.reduce(self._numbers))
         count = len(self.values)
         if not option.ordered and count > 2:
@@ -103,24 +104,33 @@ class RangeAxis:
 
     def encode(self, value: Value) -> float:
         """NaN for a value outside the range."""
-        inside = not isinstance(value, str) and self._option.low <= value <= self._option.high
-        return float(value) if inside else math.nan
+        number = number_of(self._option, value)
+        return float(number) if self._option.low <= number <= self._option.high else math.nan
 
     def decode(self, code: float) -> Value:
-        return round(code) if self._option.whole else float(code)
+        return self._option.value(code)
 
     def numbers(self, codes: Floats) -> Floats:
         return codes
 
     def nearest(self, numbers: Floats) -> Floats:
-        """The codes of the closest values that `at` can give."""
+        """The codes of the closest values that the range offers."""
         numbers = numbers.clip(*self.bounds)
         if self._step and not self._option.log:
-            return self.at(((numbers - self._option.low) / self._step + 0.5) / self.size)
-        return self.at(self.position(numbers))
+            return self._at(((numbers - self._option.low) / self._step + 0.5) / self.size)
+        return self._at(self.position(numbers))
 
     def at(self, positions: Floats) -> Floats:
         """Codes. Positions just outside [0, 1] give the ends, where optima often lie."""
+        option, codes = self._option, self._at(positions)
+        if option.amounts and option.whole and not option.step:
+            magnitude = np.minimum(codes, option.high - option.low)
+            for multiple in filter(None, option.amounts.multiples()):
+                is_coarse = (magnitude >= LEAST_MULTIPLE * multiple) & (option.low < codes) & (codes < option.high)
+                codes = np.where(is_coarse, np.round(codes / multiple) * multiple, codes).clip(*self.bounds)
+        return codes
+
+    def _at(self, positions: Floats) -> Floats:
         low, high = self._option.low, self._option.high
         codes = self._ends[0] + positions * (self._ends[1] - self._ends[0])
         codes = np.exp(codes) if self._option.log else codes

@@ -15,7 +15,7 @@ from unicorn.data.dataset import Dataset
 from unicorn.data.encoding import Encoding
 from unicorn.data.loading import load_dataset
 from unicorn.errors import InputError
-from unicorn.query.space import Choice, Option, Range
+from unicorn.query.space import Choice, Option, Range, number_of
 from unicorn.query.spec import Knowledge, Query
 from unicorn.query.systems import TableSystem
 from unicorn.store.reusable import no_shared_option, source_name
@@ -96,7 +96,7 @@ def _of_campaign(folder: Path, query: Query) -> _Columns:
         values = [axis.decode(code) for code in distinct.tolist()]
         if name in options:
             exact = np.array([axis_of(options[name]).encode(value) for value in values])
-            numbers = np.array([math.nan if isinstance(value, str) else float(value) for value in values])
+            numbers = np.array([number_of(options[name], value) for value in values], float)
             columns.codes[name] = _or_nearest(options[name], exact, numbers)[places]
         elif len(distinct) > 1:
             label = f"{name} (an option of the source)"  # one of our readings may have the bare name
@@ -108,7 +108,7 @@ def _of_campaign(folder: Path, query: Query) -> _Columns:
 
 def _of_table(path: Path, query: Query, targets: Sequence[str]) -> _Columns:
     # A campaign that reuses no table has no need of Arrow.
-    from unicorn.data.tables.options import option_codes
+    from unicorn.data.tables.options import option_codes, option_numbers
     from unicorn.data.tables.reading import read_table
     from unicorn.data.tables.sieve import Sieve, unmeasured
 
@@ -118,7 +118,8 @@ def _of_table(path: Path, query: Query, targets: Sequence[str]) -> _Columns:
     columns = _Columns(Sieve.of(table, named).ok)
     for name, option in options.items():
         if (column := table.find(name)) is not None:
-            columns.codes[name] = _or_nearest(option, option_codes(option, table, column), table.numbers(column).values)
+            codes = option_codes(option, table, column)
+            columns.codes[name] = _or_nearest(option, codes, option_numbers(option, table, column))
     for name in dict.fromkeys([*targets, *(filter(None, table.names) if query.events is None else query.events)]):
         if name not in options and (column := table.find(name)) is not None:
             numbers = table.numbers(column)
@@ -139,6 +140,6 @@ def _or_nearest(option: Option, codes: Floats, numbers: Floats) -> Floats:
 def _nearest_listed(option: Choice, numbers: Floats) -> Floats:
     if not option.ordered:
         return np.full(len(numbers), math.nan)
-    listed = np.array(ChoiceAxis(option).values, float)
+    listed = np.array([number_of(option, value) for value in ChoiceAxis(option).values], float)
     nearest = np.abs(numbers[:, None] - listed).argmin(axis=1)
     return np.where((listed.min() <= numbers) & (numbers <= listed.max()), nearest, math.nan)

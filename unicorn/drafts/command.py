@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,19 +9,17 @@ from pathlib import Path
 from unicorn.drafts import writing
 from unicorn.errors import InputError
 from unicorn.io.hints import quoted, suggestion
-from unicorn.io.quantities import NUMBER
 from unicorn.query.placeholders import placeholders_in
 from unicorn.query.questions import Direction
+from unicorn.query.schema import RANGE
 from unicorn.query.shell_syntax import refuse_shell_syntax
-
-_RANGE = re.compile(rf"({NUMBER})\.\.({NUMBER})(?::(?:(log)|({NUMBER})))?")
 
 
 @dataclass(frozen=True)
 class Flags:
     """The flags of `unicorn init` and `unicorn tune`, as typed."""
 
-    options: Sequence[str] = ()  # NAME=1..19, NAME=1..1024:log, NAME=0..100:5 or NAME=a,b,c
+    options: Sequence[str] = ()  # NAME=1..19, NAME=32m..1g, NAME=1..1024:log, NAME=0..100:5 or NAME=a,b,c
     start: Sequence[str] = ()  # NAME=VALUE
     minimize: Sequence[str] = ()
     maximize: Sequence[str] = ()
@@ -103,7 +100,7 @@ def _pairs(flag: str, settings: Sequence[str]) -> dict[str, str]:
 
 
 def _domain(name: str, values: str) -> str:
-    if found := _RANGE.fullmatch(values):
+    if found := RANGE.fullmatch(values):
         low, high, log, step = found.groups()
         return writing.mapping({"min": low, "max": high} | ({"log": "true"} if log else {"step": step} if step else {}))
     if "," not in values:

@@ -10,7 +10,7 @@ import yaml
 
 from unicorn.errors import InputError
 from unicorn.io.hints import quoted
-from unicorn.query.space import Choice, Option, Value
+from unicorn.query.space import Choice, Option, Value, listed_or_ends
 
 _BARE = re.compile(r"-?[\w./][\w./+-]*")
 _NAME = re.compile(r"[A-Za-z_]\w*")
@@ -70,4 +70,4 @@ def domain(option: Option) -> str:
     """For a reader."""
     if isinstance(option, Choice):
         return ", ".join(option.spell(value) or '""' for value in option.values)
-    return f"{option.low} to {option.high}"
+    return " to ".join(map(str, listed_or_ends(option)))

@@ -101,7 +101,9 @@ def about_support(dataset: Dataset, contrast: Contrast) -> Iterator[str]:
             raise NoData(f"No good run has {setting}, so the data say nothing about it.")
         gap = float(seen[seen > value].min(initial=math.inf) - seen[seen < value].max(initial=-math.inf))
         if not low < value < high:
-            outside = f"{setting} lies outside the runs ({low:.4g} to {high:.4g})"
+            outside = (
+                f"{setting} lies outside the runs ({_value(dataset, name, low, 4)} to {_value(dataset, name, high, 4)})"
+            )
             if max(low - value, value - high) > REACH * (high - low):
                 raise NoData(f"{outside}, so the data say nothing about it. Ask about a value within them.")
             yield f"{outside}, so this is an extrapolation."
@@ -110,4 +112,9 @@ def about_support(dataset: Dataset, contrast: Contrast) -> Iterator[str]:
 
 
 def _written(dataset: Dataset, name: str, number: float) -> str:
-    return f"{name} = {words[int(number)]}" if (words := dataset.words(name)) else f"{name} = {number:.6g}"
+    return f"{name} = {words[int(number)] if (words := dataset.words(name)) else _value(dataset, name, number, 6)}"
+
+
+def _value(dataset: Dataset, name: str, number: float, digits: int) -> str:
+    option = dataset.query.space.options.get(name)
+    return option.amounts.spell(number) if option and option.amounts else f"{number:.{digits}g}"

@@ -15,7 +15,7 @@ from unicorn.interop.findings import Agreement, Audit, EffectCheck, Opinion
 from unicorn.interop.frames import has_words, to_frame
 from unicorn.interop.graphs import to_dag
 from unicorn.interop.second_opinion import Route, contrast_of, estimate, identify
-from unicorn.query.space import Value
+from unicorn.query.space import Range, Value, number_of
 from unicorn.query.spec import Query
 from unicorn.query.systems import TableSystem
 from unicorn.results import Answer, EffectAnswer, FixAnswer, Interval, OptimumAnswer, RankAnswer, Result, WhyAnswer
@@ -121,6 +121,8 @@ def _second_opinion(
         return None, ("unchecked", f"dowhy has no estimator for this effect: {why}.")
 
     def level(value: Value) -> str | float:
+        if isinstance(option := query.space.options.get(cause), Range):
+            return float(number_of(option, value))
         return _spelled(value, cause, query) if has_words(frame[cause]) or isinstance(value, str) else float(value)
 
     seed, contrast = query.entropy % 2**32, None

@@ -21,6 +21,9 @@ def to_frame(dataset: Dataset) -> pd.DataFrame:
 def all_runs(dataset: Dataset) -> pd.DataFrame:
     """With a `status` first, which gains underscores where the user has that name too."""
     frame, name = _frame(dataset, np.ones(len(dataset), bool)), "status"
+    for option in dataset.query.space.options.values():
+        if option.amounts and not isinstance(option, Choice):
+            frame[option.name] = frame[option.name].map(option.value)
     while name in frame:
         name += "_"
     frame.insert(0, name, dataset.status)
@@ -32,10 +35,10 @@ def _frame(dataset: Dataset, runs: Mask) -> pd.DataFrame:
     for (name, option), codes in zip(dataset.query.space.options.items(), dataset.rows[runs].T, strict=True):
         if not isinstance(option, Choice):
             columns[name] = codes
-        elif option.ordered:
+        elif option.ordered and not option.amounts:
             columns[name] = np.array(ChoiceAxis(option).values, float)[codes.astype(int)]
         else:
-            columns[name] = _categories(codes, [option.spell(value) for value in option.values])
+            columns[name] = _categories(codes, [option.spell(value) for value in ChoiceAxis(option).values])
     for name in dataset.readings:
         values, words = dataset.as_run(name), dataset.categories.get(name)
         columns[name] = values[runs] if words is None else _categories(values[runs], words)

@@ -121,7 +121,9 @@ def scaled(quantity: Quantity, unit: str | None) -> int | float | None:
 
 def convert(quantity: Quantity, name: str, unit: str | None) -> int | float:
     """What a user typed for `name`, in that one's `unit`. Refuses what gives no finite number."""
-    number, written = scaled(quantity, unit), f"{quantity.number}{quantity.unit}"
+    is_size = quantity.unit in ("m", "g", "t") and dimension_of(unit or "") == "size"  # as java takes them
+    number = scaled(Quantity(quantity.number, quantity.unit.upper()) if is_size else quantity, unit)
+    written = f"{quantity.number}{quantity.unit}"
     if number is not None and math.isfinite(number):
         return number
     if number is not None:

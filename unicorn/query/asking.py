@@ -107,7 +107,7 @@ class Scope:
         if isinstance(option, Choice) and (listed := find_value(option, written)) is not None:
             return listed
         # With no unit declared, 64MB may be a word among an option's values.
-        counts = name in self.readings.units or option is None
+        counts = option is None or (name in self.readings.units and not option.amounts)
         if tokens(node)[0].type in ("WORD", "GROUPED") and counts and read_quantity(written.text):
             written = Scalar.bare(str(self.number(name, node)))
         if option is not None:
@@ -117,7 +117,12 @@ class Scope:
         return written.value
 
     def number(self, name: str, node: Node) -> int | float:
-        return read_amount(_written(node).text, name, self.readings.units.get(name))
+        option, text = self.space.options.get(name), _written(node).text
+        if option is None or option.amounts is None:
+            return read_amount(text, name, self.readings.units.get(name))
+        if (number := option.amounts.number(text)) is None:
+            raise InputError(f"{quoted(name)} takes values such as {option.default}, and {quoted(text)} is not one.")
+        return number
 
 
 def _written(node: Node) -> Scalar:

@@ -28,8 +28,8 @@ def build_space(
     query: Source, ready: Source | None, system: System, units: Mapping[str, str], inferred: Mapping[str, Option]
 ) -> Space:
     """`inferred` holds what a table shows for the options that are only named; nothing, before it is read."""
-    offered = _defined(ready) if ready else {}
-    options = _narrowed(query, ready, offered, system) if ready else _defined(query)
+    offered = _defined(ready, units) if ready else {}
+    options = _narrowed(query, ready, offered, system, units) if ready else _defined(query, units)
     _check_options(options, query, ready, system)
     for name in options.keys() & inferred.keys():
         if is_inferred(options[name]):
@@ -78,12 +78,16 @@ def fixed_options(query: Source, ready: Source | None) -> frozenset[str]:
     return frozenset(ready.file.options or ()) - frozenset(query.file.options)
 
 
-def _defined(source: Source) -> dict[str, Option]:
+def _defined(source: Source, units: Mapping[str, str]) -> dict[str, Option]:
     blocks = source.file.options or {}
-    return {name: build_option(name, block, source.option_place(name)) for name, block in blocks.items()}
+    return {
+        name: build_option(name, block, source.option_place(name), units.get(name)) for name, block in blocks.items()
+    }
 
 
-def _narrowed(query: Source, ready: Source, offered: Mapping[str, Option], system: System) -> dict[str, Option]:
+def _narrowed(
+    query: Source, ready: Source, offered: Mapping[str, Option], system: System, units: Mapping[str, str]
+) -> dict[str, Option]:
     if query.file.options is None:
         return dict(offered)
     options = {name: _at_default(option) for name, option in offered.items()}
@@ -93,9 +97,9 @@ def _narrowed(query: Source, ready: Source, offered: Mapping[str, Option], syste
         if name not in offered and not (isinstance(system, CommandSystem) and mentions(system, name)):
             raise place.error(f"the ready system has no option {quoted(name)}.{suggestion(name, offered)}")
         if name in offered and not has_domain(block):
-            options[name] = with_default(offered[name], block.default, place.at("default"))
+            options[name] = with_default(offered[name], block.default, place.at("default"), units.get(name))
         else:
-            options[name] = build_option(name, block, place)
+            options[name] = build_option(name, block, place, units.get(name))
             if name in marked and block.default is None:
                 options[name] = _with_default_of(offered[name], options[name])
     return options
@@ -119,16 +123,21 @@ def _with_written_default(option: Option, query: Source, ready: Source | None) -
 def _at_default(option: Option) -> Option:
     if is_inferred(option):
         return option
-    return Choice(
-        option.name, (option.default,), option.default, spellings={option.default: option.spell(option.default)}
-    )
+    if isinstance(option, Choice):
+        return replace(option, values=(option.default,))
+    return Choice(option.name, (option.default,), option.default, amounts=option.amounts)
 
 
 def _with_values_of(option: Option, other: Option | None) -> Option:
     if not isinstance(option, Choice) or not isinstance(other, Choice):
         return option
     values = tuple(dict.fromkeys((*option.values, *other.values)))
-    return replace(option, values=values, spellings={**other.spellings, **option.spellings})
+    return replace(
+        option,
+        values=values,
+        spellings={**other.spellings, **option.spellings},
+        amounts=option.amounts or other.amounts,
+    )
 
 
 def _check_options(options: Mapping[str, Option], query: Source, ready: Source | None, system: System) -> None:

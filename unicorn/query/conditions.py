@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from unicorn.errors import InputError
+from unicorn.io.amounts import suffix_of
 from unicorn.io.hints import nearest, quoted, unknown
 from unicorn.io.quantities import read_quantity
 from unicorn.io.units import convert
+from unicorn.query.dimensions import in_base_units
 from unicorn.query.expressions import AllOf, AnyOf, Arithmetic, Compare, Constant, Not, Rule, Term, Test, Variable
 from unicorn.query.options import find_value, is_inferred, not_a_value
 from unicorn.query.space import Choice, Option
@@ -23,7 +25,7 @@ def parse_condition(text: str, options: Mapping[str, Option], units: Mapping[str
 
 
 def _has_only_words(option: Option) -> bool:
-    return isinstance(option, Choice) and {type(value) for value in option.values} == {str}
+    return isinstance(option, Choice) and not option.amounts and {type(value) for value in option.values} == {str}
 
 
 class _Resolver:
@@ -65,6 +67,22 @@ class _Resolver:
         )
 
     def _compare(self, left: Node, symbol: str, right: Node) -> Compare:
+        test = self._as_written(left, symbol, right)
+        if symbol in ("==", "!=") and (
+            self._is_listed(test.left, test.right) or self._is_listed(test.right, test.left)
+        ):
+            return test
+        return in_base_units(test, self._options, self._units)
+
+    def _is_listed(self, one: Term, other: Term) -> bool:
+        """Whether `one` is a list, whose values are told from `other` as they stand."""
+        if not isinstance(one, Variable) or not isinstance(option := self._options[one.name], Choice):
+            return False
+        if isinstance(other, Constant):
+            return other.value in option.values or is_inferred(option)
+        return isinstance(other, Variable) and not option.ordered
+
+    def _as_written(self, left: Node, symbol: str, right: Node) -> Compare:
         one, other = self._option(left), self._option(right)
         if symbol not in ("==", "!="):
             return Compare(self._number(left, other), symbol, self._number(right, one))
@@ -114,7 +132,11 @@ class _Resolver:
             return Constant(convert(quantity, text, None))
         if beside is not None:
             self._numeric_variable(beside)  # in `mode > fast`, the order is the mistake and not the word
+        if suffix_of(text) and (beside is None or beside.amounts):
+            return Constant(text)  # what it comes to depends on the rest of the comparison
         if quantity is not None:
+            if beside is not None and beside.amounts:
+                raise InputError(f"{quoted(text)} is no size or duration, such as {beside.default}.")
             if beside is None:
                 raise InputError(f"{quoted(text)} has a unit, so it must be compared directly with one option.")
             return Constant(convert(quantity, beside.name, self._units.get(beside.name)))

@@ -32,10 +32,10 @@ class Configurations:
         raise InputError(f"there is no configuration {quoted(name)} under `configurations`.{hint}")
 
 
-def build_configurations(query: Source, ready: Source | None, space: Space) -> Configurations:
+def build_configurations(query: Source, ready: Source | None, space: Space, units: Mapping[str, str]) -> Configurations:
     fixed = fixed_options(query, ready)
     usable = {
-        name: _configuration(written, space, fixed, query.place.at("configurations", name))
+        name: _configuration(written, space, units, fixed, query.place.at("configurations", name))
         for name, written in query.file.configurations.items()
     }
     unusable = {}
@@ -43,19 +43,23 @@ def build_configurations(query: Source, ready: Source | None, space: Space) -> C
     for name in [name for name in dict.fromkeys((*offered, *DEFAULT_NAMES)) if name not in usable]:
         varying = {option: value for option, value in offered.get(name, {}).items() if option not in fixed}
         try:
-            usable[name] = _configuration(varying, space, fixed, (ready or query).place.at("configurations", name))
+            usable[name] = _configuration(
+                varying, space, units, fixed, (ready or query).place.at("configurations", name)
+            )
         except InputError as error:
             unusable[name] = str(error)
     return Configurations(usable, unusable)
 
 
-def _configuration(written: Mapping[str, Scalar], space: Space, fixed: frozenset[str], place: Place) -> Config:
+def _configuration(
+    written: Mapping[str, Scalar], space: Space, units: Mapping[str, str], fixed: frozenset[str], place: Place
+) -> Config:
     values = {}
     for name, scalar in written.items():
         if name not in space.options:
             raise place.at(name).error(unknown("option", name, space.options))
         try:
-            values[name] = value_of(space.options[name], scalar)
+            values[name] = value_of(space.options[name], scalar, units.get(name))
         except InputError as error:
             remedy = " It stays at its default unless it is listed under `options`." if name in fixed else ""
             raise place.at(name).error(f"{error}{remedy}") from None

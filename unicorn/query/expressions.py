@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from unicorn.io.amounts import Amounts
 from unicorn.query.space import Config, Value
 
 TOLERANCE = 1e-12  # relative; so that 0.1 + 0.2 == 0.3
@@ -32,9 +33,12 @@ class Constant:
 @dataclass(frozen=True)
 class Variable:
     name: str
+    amounts: Amounts | None = None  # by which a word such as 512m is a number
 
     def evaluate(self, values: Mapping[str, Any]) -> Any:
-        return values[self.name]
+        if self.amounts is None:
+            return values[self.name]
+        return str(values[self.name]) if (number := self.amounts.number(values[self.name])) is None else number
 
 
 @dataclass(frozen=True)

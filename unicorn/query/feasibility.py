@@ -12,15 +12,17 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeAlias
 
+from unicorn.io.amounts import Amounts
 from unicorn.query.expressions import ARITHMETIC, COMPARISONS, AllOf, Compare, Constant, Not, Rule, Term, Test, Variable
 from unicorn.query.options import is_inferred
-from unicorn.query.space import Choice, Option, Space, Value
+from unicorn.query.space import Choice, Option, Space, Value, number_of
 
 EXACT_CONFIGURATIONS = 10_000  # a group of options with no more than this is always decided
 _CELLS = 2**30  # that a continuous range is cut into
 _SLACK = 1e-9  # relative; covers rounding, and the tolerance of comparisons
 
 Bounds: TypeAlias = tuple[float, float] | str | None  # an interval of finite numbers, one word, or anything
+Ends: TypeAlias = Mapping[str, tuple[Value, Value]]  # each option's first and last value in a box
 Box: TypeAlias = Mapping[str, tuple[int, int]]  # the first and last position on each axis
 
 
@@ -66,26 +68,33 @@ class _Axis:
     low: float = 0
     step: float = 1
     continuous: bool = False
+    amounts: Amounts | None = None
 
     @classmethod
     def of(cls, option: Option) -> _Axis:
         if isinstance(option, Choice):
-            return cls(len(option.values), tuple(sorted(option.values, key=lambda v: (isinstance(v, str), v))))
+            words = [value for value in option.values if math.isnan(number_of(option, value))]
+            numbers = sorted(set(option.values) - set(words), key=lambda value: number_of(option, value))
+            return cls(len(option.values), (*numbers, *words))
         if option.step is None and not option.whole:
-            return cls(_CELLS, low=option.low, step=(option.high - option.low) / _CELLS, continuous=True)
+            return cls(
+                _CELLS, (), option.low, (option.high - option.low) / _CELLS, continuous=True, amounts=option.amounts
+            )
         step = option.step or 1
         steps = (Fraction(str(option.high)) - Fraction(str(option.low))) // Fraction(str(step))
-        return cls(steps + 1, low=option.low, step=step)
+        return cls(steps + 1, low=option.low, step=step, amounts=option.amounts)
 
     def value(self, position: int) -> Value:
         if self.listed:
             return self.listed[position]
         if isinstance(self.step, int) or self.continuous:
-            return self.low + position * self.step
-        return float(Fraction(str(self.low)) + position * Fraction(str(self.step)))
+            number = self.low + position * self.step
+        else:
+            number = float(Fraction(str(self.low)) + position * Fraction(str(self.step)))
+        return self.amounts.spell(number) if self.amounts else number
 
-    def bounds(self, first: int, last: int) -> Bounds:
-        return _between(self.value(first), self.value(last + self.continuous))
+    def ends(self, first: int, last: int) -> tuple[Value, Value]:
+        return self.value(first), self.value(last + self.continuous)
 
 
 def _is_impossible(space: Space, rules: Sequence[Rule]) -> bool:
@@ -99,8 +108,8 @@ def _is_impossible(space: Space, rules: Sequence[Rule]) -> bool:
             return True
         box = boxes.pop()
         # Ignoring `when` here is safe: a completed configuration is itself a point of some box.
-        bounds = {name: axes[name].bounds(*run) for name, run in box.items()}
-        if not all(_can_give(True, rule.test, bounds) for rule in rules):
+        ends = {name: axes[name].ends(*run) for name, run in box.items()}
+        if not all(_can_give(True, rule.test, ends) for rule in rules):
             continue
         if part.allows(part.complete({name: axes[name].value(first) for name, (first, _) in box.items()})):
             return False
@@ -121,7 +130,7 @@ def _halves(box: Box, axes: Mapping[str, _Axis]) -> Iterator[Box]:
     yield {**box, name: (first, middle)}
 
 
-def _can_give(outcome: bool, test: Test, known: Mapping[str, Bounds]) -> bool:
+def _can_give(outcome: bool, test: Test, known: Ends) -> bool:
     """False only if the test surely has that outcome nowhere in the box."""
     if isinstance(test, Not):
         return _can_give(not outcome, test.test, known)
@@ -136,11 +145,12 @@ def _can_give(outcome: bool, test: Test, known: Mapping[str, Bounds]) -> bool:
     return True
 
 
-def _bounds(term: Term, known: Mapping[str, Bounds]) -> Bounds:
+def _bounds(term: Term, known: Ends) -> Bounds:
     if isinstance(term, Constant):
         return _between(term.value, term.value)
     if isinstance(term, Variable):
-        return known[term.name]
+        first, last = (term.evaluate({term.name: value}) for value in known[term.name])
+        return _between(first, last)
     result = _bounds(term.first, known)
     for symbol, operand in term.rest:
         other = _bounds(operand, known)

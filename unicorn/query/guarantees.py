@@ -13,7 +13,7 @@ from unicorn.query.options import is_inferred
 from unicorn.query.questions import Question
 from unicorn.query.scalars import Scalar, canonical
 from unicorn.query.schema import Levels, Source
-from unicorn.query.space import Choice, Config, Option, Space, Value
+from unicorn.query.space import Choice, Config, Option, Space, Value, listed_or_ends, number_of
 from unicorn.query.spec import Guarantee, Query
 
 
@@ -24,7 +24,8 @@ def build_guarantees(query: Source, ready: Source | None, options: Mapping[str, 
         for option, block in (source.file.options or {}).items():
             for name, levels in block.guarantees.items():
                 place = source.option_place(option).at("guarantees", name)
-                marks[option, name] = mark = _guarantee(name, option, levels, place)
+                amounts = options[option].amounts if option in options else None
+                marks[option, name] = mark = replace(_guarantee(name, option, levels, place), amounts=amounts)
                 if source is query and option in options:
                     _check_covers(mark, options[option], place)
     known = [name for pair in marks for name in reversed(pair)]
@@ -76,8 +77,7 @@ def kept_by(query: Query, question: Question) -> dict[Guarantee, Rule]:
 
 def weaker_values(guarantee: Guarantee, option: Option, floor: Value) -> list[Value]:
     """Those that give up some of what `floor` gives, the strongest first. Of a range, only its ends are looked at."""
-    values = option.values if isinstance(option, Choice) else (option.low, option.high)
-    weaker = [value for value in values if not guarantee.keeps(floor, value)]
+    weaker = [value for value in listed_or_ends(option) if not guarantee.keeps(floor, value)]
     return sorted(weaker, key=guarantee.level, reverse=True)
 
 
@@ -86,7 +86,8 @@ def _at_least(guarantee: Guarantee, option: Option, floor: Value) -> Rule | None
     variable = Variable(option.name)
     test: Test
     if guarantee.direction and not isinstance(option, Choice):
-        test = Compare(variable, ">=" if guarantee.direction > 0 else "<=", Constant(floor))
+        relation = ">=" if guarantee.direction > 0 else "<="
+        test = Compare(Variable(option.name, option.amounts), relation, Constant(number_of(option, floor)))
     else:
         values = option.values if isinstance(option, Choice) else (floor, *guarantee.levels)
         test = AnyOf(tuple(Compare(variable, "==", Constant(v)) for v in values if guarantee.keeps(floor, v)))

@@ -116,7 +116,7 @@ def _build(
     sweep, space = build_sweep(source, system, space)
     readings = build_readings(source, ready, system, space.options, units)
     readings = replace(readings, reported=(*readings.reported, *(COEFFICIENTS if sweep else ())))
-    configurations = build_configurations(source, ready, space)
+    configurations = build_configurations(source, ready, space, units)
     if not file.objectives:
         readings = _with_asked_objectives(Scope(space, readings, configurations), source)
     questions = []

@@ -5,16 +5,20 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from fractions import Fraction
+from itertools import chain
 
 from unicorn.errors import InputError
+from unicorn.io.amounts import Amounts, suffix_of
 from unicorn.io.hints import quoted, suggestion
+from unicorn.io.quantities import read_amount, read_number
 from unicorn.query.document import Place
 from unicorn.query.scalars import Scalar
 from unicorn.query.schema import OptionBlock
-from unicorn.query.space import Choice, Option, Range, Value
+from unicorn.query.space import Choice, Option, Range, Value, number_of
 
 NO_DEFAULT = ""  # of an option whose values come from a table's data
 _RANGE_KEYS = ("min", "max", "step", "log", "whole")
+LOG_SPAN = 10  # a range of sizes or durations whose ends are this many times apart is logarithmic
 
 
 def has_domain(block: OptionBlock) -> bool:
@@ -26,35 +30,40 @@ def is_inferred(option: Option) -> bool:
     return isinstance(option, Choice) and not option.values
 
 
-def build_option(name: str, block: OptionBlock, place: Place) -> Option:
-    """The option without its `when`, which needs all the others."""
+def build_option(name: str, block: OptionBlock, place: Place, unit: str | None = None) -> Option:
+    """The option without its `when`, which needs all the others. The system takes bare numbers in `unit`."""
     option: Option
     if block.values is not None:
         for key in _RANGE_KEYS:
             if key in block.model_fields_set:
                 raise place.at(key).error(f"`{key}` belongs to a range, and cannot stand beside `values`.")
         option = _choice(name, block.values, place.at("values"))
+        option = replace(option, amounts=Amounts.of([scalar.text for scalar in block.values], block.base))
     elif has_domain(block):
-        option = _range(name, block, place)
+        option = _range(name, block, place, unit)
     else:
         option = Choice(name, (), NO_DEFAULT)
-    return with_default(option, block.default, place.at("default"))
+    return with_default(option, block.default, place.at("default"), unit)
 
 
-def with_default(option: Option, default: Scalar | None, place: Place) -> Option:
+def with_default(option: Option, default: Scalar | None, place: Place, unit: str | None = None) -> Option:
     with place.blamed():
-        return option if default is None else replace(option, default=value_of(option, default))
+        return option if default is None else replace(option, default=value_of(option, default, unit))
 
 
 def find_value(option: Choice, written: Scalar) -> Value | None:
     """Spelling comes first, so that an unquoted 3.10 finds the word "3.10"."""
     by_spelling = (value for value in option.values if option.spell(value) == written.text)
     meaning = Scalar.bare(written.text).value
-    return next(by_spelling, next((value for value in option.values if value == meaning), None))
+    by_meaning = (value for value in option.values if value == meaning)
+    by_amount = (value for value in option.values if number_of(option, value) == number_of(option, meaning))
+    return next(chain(by_spelling, by_meaning, by_amount), None)
 
 
-def value_of(option: Option, written: Scalar) -> Value:
+def value_of(option: Option, written: Scalar, unit: str | None = None) -> Value:
     """The option's own value that `written` stands for."""
+    if not option.amounts and (isinstance(option, Range) or (option.values and option.ordered)):
+        written = _in_unit(written, option.name, unit)
     if isinstance(option, Range):
         return _in_range(option, written)
     if is_inferred(option):
@@ -67,7 +76,7 @@ def value_of(option: Option, written: Scalar) -> Value:
 def not_a_value(option: Choice, written: Scalar) -> str:
     spellings = [option.spell(value) for value in option.values]
     # Between numbers, likeness of spelling means nothing: list them all.
-    hint = suggestion(written.text if written.number is None else "", spellings)
+    hint = suggestion(written.text if written.number is None and not suffix_of(written.text) else "", spellings)
     return f"{quoted(written.text)} is not a value of {quoted(option.name)}.{hint}"
 
 
@@ -88,10 +97,29 @@ def _choice(name: str, written: list[Scalar], place: Place) -> Choice:
     return Choice(name, tuple(scalar.value for scalar in written), written[0].value, spellings=spellings)
 
 
-def _range(name: str, block: OptionBlock, place: Place) -> Range:
+def _in_unit(written: Scalar, name: str, unit: str | None) -> Scalar:
+    return Scalar.bare(str(read_amount(written.text, name, unit))) if unit and suffix_of(written.text) else written
+
+
+def _amounts(written: list[Scalar], base: int) -> Amounts | None:
+    """Of a range, from its ends and its step."""
+    if all(scalar.number is not None for scalar in written):
+        return None
+    texts = [scalar.text for scalar in written]
+    if (amounts := Amounts.of(texts, base)) is None or None in map(amounts.number, texts):
+        raise InputError(f"{' and '.join(texts)} must all be sizes, all durations or all bare numbers.")
+    return amounts.between(*texts[:2])
+
+
+def _range(name: str, block: OptionBlock, place: Place, unit: str | None) -> Range:
     if block.min is None or block.max is None:
         raise place.error("a range needs both `min` and `max`.")
-    written = [scalar for scalar in (block.min, block.max, block.step) if scalar is not None]
+    with place.blamed():
+        written = [_in_unit(scalar, name, unit) for scalar in (block.min, block.max, block.step) if scalar is not None]
+        amounts = _amounts(written, block.base)
+    if amounts:
+        counts = (s.text.removesuffix(amounts.suffixes[0]) for s in written)  # 1.0s asks for fractions too
+        written = [Scalar.bare(text if read_number(text) is not None else str(amounts.number(text))) for text in counts]
     numbers = [scalar.number for scalar in written if scalar.number is not None]
     integral = all(number == int(number) for number in numbers)
     if block.whole and not integral:
@@ -110,18 +138,24 @@ def _range(name: str, block: OptionBlock, place: Place) -> Range:
         raise place.at("log").error("a logarithmic range needs a `min` above zero.")
     if step is not None and not 0 < Fraction(str(step)) <= Fraction(str(high)) - Fraction(str(low)):
         raise place.at("step").error("`step` must be above zero, and no larger than `max` minus `min`.")
-    return Range(name, low, high, default=low, whole=whole, log=block.log, step=step)
+    is_wide = amounts is not None and step is None and 0 < LOG_SPAN * low <= high
+    option = Range(name, low, high, low, whole, block.log if "log" in block.model_fields_set else is_wide, step)
+    return replace(option, amounts=amounts, default=amounts.spell(low)) if amounts else option
 
 
 def _in_range(option: Range, written: Scalar) -> Value:
-    number = Scalar.bare(written.text).number
+    amounts = option.amounts
+    number = amounts.number(written.text) if amounts else Scalar.bare(written.text).number
+    low, high = map(option.value, (option.low, option.high))
     problem = f"{quoted(written.text)} is not a value of {quoted(option.name)}, which takes"
     if number is None or not option.low <= number <= option.high:
-        raise InputError(f"{problem} numbers from {option.low} to {option.high}.")
+        raise InputError(f"{problem} {'values' if amounts else 'numbers'} from {low} to {high}.")
     if option.whole and number != int(number):
+        if amounts:
+            raise InputError(f"{problem} multiples of 1{amounts.unit}. For others, write its `min` in a smaller unit.")
         raise InputError(f"{problem} whole numbers. For fractions, write its `min` as {option.low}.0.")
     if option.step is not None:
         steps = (Fraction(str(number)) - Fraction(str(option.low))) / Fraction(str(option.step))
         if abs(steps - round(steps)) > 1e-9:
-            raise InputError(f"{problem} {option.low} plus multiples of {option.step}.")
-    return int(number) if option.whole else float(number)
+            raise InputError(f"{problem} {low} plus multiples of {option.value(option.step)}.")
+    return option.value(number)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from unicorn.io.quantities import read_number
 from unicorn.query.space import Value
@@ -17,6 +17,7 @@ class Scalar:
     value: Value
     text: str  # as written, without quotes
     null: bool = False  # nothing, where nothing makes sense; among an option's values, null is a word
+    is_quoted: bool = field(default=False, compare=False)
 
     @classmethod
     def bare(cls, text: str) -> Scalar:
@@ -25,7 +26,7 @@ class Scalar:
 
     @classmethod
     def word(cls, text: str) -> Scalar:
-        return cls(text, text)
+        return cls(text, text, is_quoted=True)
 
     @property
     def number(self) -> int | float | None:

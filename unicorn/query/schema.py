@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,9 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BeforeValidator, Field, PlainValidator
 
+from unicorn.io.amounts import suffix_of
 from unicorn.io.hints import quoted, suggestion
-from unicorn.io.quantities import read_quantity
+from unicorn.io.quantities import NUMBER, read_quantity
 from unicorn.query import blocks
 from unicorn.query.blocks import Block, Count, Flag, Keyed, Name, Names, Seconds, Text, Written, read_by
 from unicorn.query.document import Place, Tree, read_document
@@ -23,6 +25,8 @@ _DIRECTIONS: dict[str, Direction] = {
     **dict.fromkeys(("minimize", "minimise", "min"), "minimize"),
     **dict.fromkeys(("maximize", "maximise", "max"), "maximize"),
 }
+_END = rf"{NUMBER}(?: ?[^\W\d_]+)?"
+RANGE = re.compile(rf"(?P<min>{_END}) ?\.\. ?(?P<max>{_END})(?::(?:(?P<log>log)|(?P<step>{_END})))?")
 
 
 def _value(tree: Tree) -> Scalar:
@@ -52,7 +56,19 @@ def _options(tree: Tree) -> Tree:
 
 
 def _option(tree: Tree) -> Tree:
-    return tree if isinstance(tree, dict) or blocks.is_null(tree) else {"values": tree}
+    block = blocks.as_mapping(tree if isinstance(tree, dict) or blocks.is_null(tree) else {"values": tree})
+    values = block.get("values")
+    if isinstance(values, Scalar) and not values.is_quoted and (found := RANGE.fullmatch(values.text)):
+        ends = {key: Scalar.bare("true" if key == "log" else text) for key, text in found.groupdict().items() if text}
+        if ends.keys().isdisjoint(block):
+            return {key: given for key, given in block.items() if key != "values"} | ends
+    return block
+
+
+def _end(tree: Tree) -> Scalar:
+    if isinstance(tree, Scalar) and ((end := Scalar.bare(tree.text)).number is not None or suffix_of(end.text)):
+        return end
+    raise blocks.expected("a number, a size such as 64MB or a duration such as 250ms", tree)
 
 
 def _levels(tree: Tree) -> Levels:
@@ -77,7 +93,7 @@ def _budget(tree: Tree) -> Tree:
 Levels: TypeAlias = list[list[Scalar]] | Literal["higher", "lower"]
 _WrittenLevels: TypeAlias = list[Written | list[Written]] | Literal["higher", "lower"]
 WrittenValue: TypeAlias = Annotated[Scalar, PlainValidator(_value, json_schema_input_type=Written)]
-Number: TypeAlias = Annotated[Scalar, PlainValidator(blocks.as_number, json_schema_input_type=float)]
+Number: TypeAlias = Annotated[Scalar, PlainValidator(_end, json_schema_input_type=float | str)]
 
 
 class OptionBlock(Block):
@@ -86,13 +102,16 @@ class OptionBlock(Block):
     null_is_a_word = ("default",)
 
     values: Annotated[list[WrittenValue], read_by(blocks.as_list, list[Written] | Written)] | None = Field(
-        None, description="The values that it takes. Numbers are ordered; words are not."
+        None, description="The values that it takes, or a range such as 32m..1g. Words have no order."
     )
     min: Number | None = Field(None, description="The lowest value of a range.")
     max: Number | None = Field(None, description="The highest value of a range.")
     step: Number | None = Field(None, description="Take only `min` plus multiples of this.")
     log: Flag = Field(False, description="Search the range on a logarithmic scale.")
     whole: Flag | None = Field(None, description="Take only whole numbers. By default, true if both ends are whole.")
+    base: Annotated[Literal[1000, 1024], BeforeValidator(blocks.as_whole)] = Field(
+        1024, description="How many k make an m in its sizes, and how many kB an MB."
+    )
     default: WrittenValue | None = Field(None, description="By default the first value listed, or `min`.")
     when: Name | None = Field(None, description="A condition on other options. Where it is false, the default is used.")
     guarantees: Keyed[Annotated[Levels, PlainValidator(_levels, json_schema_input_type=_WrittenLevels)]] = Field(

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
+    from unicorn.io.amounts import Amounts
     from unicorn.query.expressions import Rule
 
 Value: TypeAlias = bool | int | float | str
@@ -22,10 +25,12 @@ class Choice:
     default: Value
     when: Rule | None = None
     spellings: Mapping[Value, str] = field(default_factory=dict)  # as written, such as 010 or 3.10
+    amounts: Amounts | None = None  # if its words are sizes or durations
 
-    @property
+    @cached_property
     def ordered(self) -> bool:
-        return not any(isinstance(value, str) for value in self.values)
+        numbers = [number_of(self, value) for value in self.values]
+        return not any(map(math.isnan, numbers)) and len(set(numbers)) == len(numbers)
 
     def spell(self, value: Value) -> str:
         """The value as a command line or a file gets it."""
@@ -44,6 +49,12 @@ class Range:
     log: bool = False
     step: float | None = None
     when: Rule | None = None
+    amounts: Amounts | None = None  # if it takes sizes or durations. Its values are then words, such as 512m
+
+    def value(self, number: float) -> Value:
+        if self.amounts:
+            return self.amounts.spell(round(number) if self.whole else number)
+        return round(number) if self.whole else float(number)
 
     def spell(self, value: Value) -> str:
         """The value as a command line or a file gets it."""
@@ -51,6 +62,16 @@ class Range:
 
 
 Option: TypeAlias = Choice | Range
+
+
+def number_of(option: Option, value: Value) -> float:
+    """NaN for a word. A size or a duration counts the option's smallest unit."""
+    number = option.amounts.number(value) if option.amounts else value
+    return math.nan if number is None or isinstance(number, str) else number
+
+
+def listed_or_ends(option: Option) -> tuple[Value, ...]:
+    return option.values if isinstance(option, Choice) else (option.value(option.low), option.value(option.high))
 
 
 @dataclass(frozen=True)

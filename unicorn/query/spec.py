@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from unicorn.io.amounts import Amounts
 from unicorn.query.questions import Direction, Question
 from unicorn.query.scalars import canonical
 from unicorn.query.space import Choice, Config, Space, Value
@@ -52,12 +53,14 @@ class Guarantee:
     levels: Mapping[Value, int] = field(default_factory=dict, hash=False)  # by canonical value; higher is stronger
     direction: int = 0  # in place of levels: 1 where higher numbers are stronger, and -1 where lower ones are
     is_waived: bool = False  # the query lets a recommendation give it up
+    amounts: Amounts | None = None  # the option's
 
     def level(self, value: Value) -> float:
         """Minus infinity for a value that has none."""
         if not self.direction:
             return self.levels.get(canonical(value), -math.inf)
-        return -math.inf if isinstance(number := canonical(value), str) else self.direction * number
+        number = self.amounts.number(value) if self.amounts else canonical(value)
+        return -math.inf if number is None or isinstance(number, str) else self.direction * number
 
     def places(self, value: Value) -> bool:
         return self.level(value) > -math.inf

@@ -24,7 +24,7 @@ def build_sweep(source: Source, system: System, space: Space) -> tuple[Sweep | N
     if (load := options.pop(block.load, None)) is None:
         raise place.at("load").error(unknown("option", block.load, options))
     if not (isinstance(load, Choice) and load.ordered and len(load.values) >= LEAST_LOADS) or not all(
-        float(value) > 0 for value in load.values
+        not isinstance(value, str) and value > 0 for value in load.values
     ):
         raise place.at("load").error(f"{quoted(load.name)} must list at least {LEAST_LOADS} numbers above zero.")
     rules = [*space.constraints, *(option.when for option in options.values() if option.when)]

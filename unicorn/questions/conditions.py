@@ -7,6 +7,7 @@ import re
 
 import numpy as np
 
+from unicorn.io.amounts import Amounts, suffix_of
 from unicorn.io.quantities import read_number
 from unicorn.model.failures.rules import Clause, Factor, Rule
 from unicorn.query.scalars import Scalar
@@ -27,16 +28,23 @@ def subject_of(factor: Factor) -> str:
 
 def value_of(factor: Factor, code: float) -> str:
     if factor.operator:
-        return f"{code:.12g}"
+        amounts = _amounts(factor)
+        return amounts.spell(float(f"{code / amounts.size():.12g}")) if amounts else f"{code:.12g}"
     option, value = factor.encoding.space.options[factor.names[0]], factor.axis.decode(code)
     if isinstance(value, bool):
         return str(value).lower()
-    if not isinstance(value, str):
+    if not isinstance(value, str) or (option.amounts and re.fullmatch(r"[\w.]+", value) and suffix_of(value)):
         return option.spell(value)
     if _is_bare(value) and Scalar.bare(value).value == value:
         return value
     quote = next((mark for mark in "\"'`" if mark not in value), '"')
     return f"{quote}{value}{quote}"
+
+
+def _amounts(factor: Factor) -> Amounts | None:
+    """Of a product or a ratio that is itself a size or a duration."""
+    one, other = (factor.encoding.space.options[name].amounts for name in factor.names)
+    return None if one and other else one or other
 
 
 def _is_bare(text: str) -> bool:
@@ -68,6 +76,10 @@ def _comparison(clause: Clause) -> str:
         if isinstance(factor.encoding.space.options[factor.names[0]], Choice):
             return f"{subject} {relation}= {value_of(factor, clause.inside)}"
         return f"{subject} {relation} {value_of(factor, clause.outside)}"
+    if amounts := _amounts(factor):
+        size = float(amounts.size())
+        number = _roundest(clause.outside / size, clause.inside / size)
+        return f"{subject} {relation} {value_of(factor, number * size).replace(' ', '')}"
     if factor.operator == "/" and min(clause.inside, clause.outside) <= 1 <= max(clause.inside, clause.outside):
         first, second = (subject_of(Factor(factor.encoding, (column,))) for column in factor.columns)
         return f"{first} {relation}{'=' * bool(clause.inside == 1)} {second}"

@@ -37,6 +37,7 @@ class Axis:
     labels: Sequence[str] = ()  # on a vertical axis, the first is at the top
     span: tuple[float, float] | None = None  # by default, that of the marks
     whole: bool = False  # no ticks at fractions
+    ticks: Sequence[tuple[float, str]] = ()  # each with its label. By default, round numbers
 
 
 @dataclass(frozen=True)
@@ -151,6 +152,8 @@ class _Scale:
             layout["dtick"] = "D2" if self._decades < 2.5 else 1  # D2 is 1, 2, 5, 10
         if axis.whole and self._largest <= _FEW_TICKS:
             layout["dtick"] = 1
+        if axis.ticks:
+            layout |= {"tickvals": [at for at, _ in axis.ticks], "ticktext": [_text(label) for _, label in axis.ticks]}
         if axis.labels:
             layout["tickvals"] = list(range(len(axis.labels)))
             layout["ticktext"] = [_text(shortened(label, _LONGEST_LABEL)) for label in axis.labels]

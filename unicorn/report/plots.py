@@ -9,8 +9,9 @@ from itertools import combinations
 import numpy as np
 
 from unicorn.data.arrays import Indices, Mask
+from unicorn.data.axes import RangeAxis
 from unicorn.data.dataset import Dataset
-from unicorn.query.space import Range
+from unicorn.query.space import Range, number_of
 from unicorn.questions.exhibits.focus import leading_answer, sides_of
 from unicorn.questions.exhibits.gathering import Scatter
 from unicorn.questions.exhibits.pairs import Pair
@@ -24,6 +25,7 @@ _MOST_POINTS = 600  # of a kind in a chart; a browser draws some 20,000 a second
 _MOST_RUNS_A_SIDE = 60
 _MOST_COMPARED = 6  # readings
 _MOST_TRADED = 3
+_TICKS = 5
 _SWARM_WIDTH = 0.3
 _DODGE = 0.16  # between two curves' whiskers, in levels
 _START_AND_OTHER: tuple[Tone, ...] = ("caution", "accent")
@@ -37,7 +39,8 @@ def spaced(runs: Indices, most: int = _MOST_POINTS) -> Indices:
 def effect_chart(effect: Effect, notation: Notation, tones: Sequence[Tone] = _START_AND_OTHER) -> Chart:
     option = notation.options[effect.option]
     if isinstance(option, Range) and effect.is_ordered:
-        places, x = [float(level) for level in effect.levels], Axis(effect.option, log=option.log)
+        places = [float(number_of(option, level)) for level in effect.levels]
+        x = Axis(effect.option, log=option.log, ticks=_ticks(option))
     else:
         labels = [notation.setting(effect.option, level) for level in effect.levels]
         places, x = [float(place) for place in range(len(labels))], Axis(effect.option, labels=labels)
@@ -56,6 +59,14 @@ def effect_chart(effect: Effect, notation: Notation, tones: Sequence[Tone] = _ST
     is_wide = spans_decades(ends)
     y = Axis(effect.objective, notation.units.get(effect.objective), log=is_wide, from_zero=not is_wide)
     return Chart(f"{effect.objective} by {effect.option}", x, y, marks, height_px=250)
+
+
+def _ticks(option: Range) -> list[tuple[float, str]]:
+    """Sizes and durations are marked as the system spells them."""
+    if option.amounts is None:
+        return []
+    codes = np.unique(RangeAxis(option).at(np.linspace(0, 1, _TICKS))).tolist()
+    return [(code, str(option.value(code))) for code in codes]
 
 
 def pair_chart(pair: Pair, notation: Notation) -> Chart:

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 
 from unicorn.data.dataset import Dataset
 from unicorn.query.masking import mask_for, with_aliases
-from unicorn.query.space import Choice, Option
+from unicorn.query.space import Choice, Option, listed_or_ends
 from unicorn.query.spec import Query
 from unicorn.query.systems import Arguments, CommandSystem, ModelSystem, PluginSystem, PythonSystem, TableSystem
 from unicorn.report.notation import quantity
@@ -72,7 +72,8 @@ def _domain(option: Option) -> str:
         said = ", ".join(option.spell(value) or '""' for value in option.values[:_MOST_VALUES])
         said += f" and {len(option.values) - _MOST_VALUES:,} more" * (len(option.values) > _MOST_VALUES)
     else:
-        said = f"{option.low} to {option.high}" + f" in steps of {option.step}" * bool(option.step)
+        said = " to ".join(map(str, listed_or_ends(option)))
+        said += f" in steps of {option.value(option.step)}" if option.step else ""
     return f"{said}, when {option.when.text}" if option.when else said
 
 

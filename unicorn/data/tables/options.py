@@ -15,9 +15,9 @@ from unicorn.data.tables.spellings import about_spellings, mixes_truths, plain, 
 from unicorn.data.tables.table import Table, Words
 from unicorn.errors import InputError
 from unicorn.io.hints import quoted
-from unicorn.io.quantities import read_quantity
+from unicorn.io.quantities import read_number, read_quantity
 from unicorn.io.units import dimension_of, scaled
-from unicorn.query.space import Choice, Option, Range, Value
+from unicorn.query.space import Choice, Option, Range, Value, number_of
 
 FEW_NUMBERS = 12  # always a list
 MOST_LISTED_NUMBERS = 64  # a list too, if the rows repeat them
@@ -94,15 +94,26 @@ def count_values(table: Table, column: int) -> int:
 
 def unit_of(option: Option, table: Table, column: int) -> str:
     """Of its values. Empty if they are words, or bare numbers."""
+    if option.amounts:
+        return ""
     if isinstance(option, Range):
         return table.numbers(column).unit
     return _meanings(table, column, table.words(column))[1] if option.ordered else ""
 
 
+def option_numbers(option: Option, table: Table, column: int) -> Floats:
+    """The cells as the option counts. Among sizes or durations, a bare number is in its column's unit."""
+    if option.amounts is None:
+        return table.numbers(column).values
+    words, unit = table.words(column), table.numbers(column).unit
+    texts = (text if read_number(text) is None else text + unit for text in words)
+    return words.spread([number_of(option, text) for text in texts])
+
+
 def option_codes(option: Option, table: Table, column: int) -> Floats:
     """NaN for a cell that is empty, or holds a value that the option does not offer."""
     if isinstance(option, Range):
-        return _within(option, table.numbers(column).values)
+        return _within(option, option_numbers(option, table, column))
     words, axis = table.words(column), ChoiceAxis(option)
     meanings, unit = _meanings(table, column, words)
     spelled = {option.spell(value): value for value in option.values}

@@ -21,7 +21,7 @@ from unicorn.data.axes import ChoiceAxis
 from unicorn.data.dataset import Dataset
 from unicorn.errors import InputError
 from unicorn.query.loader import with_inferred_options
-from unicorn.query.space import Choice, Option, Range
+from unicorn.query.space import Choice, Option, Range, number_of
 from unicorn.query.spec import Query
 from unicorn.store.export import header_of, write_rows
 
@@ -45,12 +45,21 @@ def _as_cells(dataset: Dataset) -> pa.Table:
     """`status`, the options as the query spells them, and the readings."""
     options, columns = dataset.query.space.options, [pa.array(dataset.status)]
     for option, codes in zip(options.values(), dataset.rows.T, strict=True):
-        columns.append(_worded(codes, _spellings(option)) if isinstance(option, Choice) else pa.array(codes))
+        columns.append(_settings(option, codes))
     for name, values in dataset.readings.items():
         words = dataset.categories.get(name)
         columns.append(pa.array(values, from_pandas=True) if words is None else _worded(values, words))
     names = [*options, *dataset.readings]
     return pa.table(columns, names=header_of(names)[: len(columns)])
+
+
+def _settings(option: Option, codes: Floats) -> pa.Array:
+    if isinstance(option, Choice):
+        return _worded(codes, _spellings(option))
+    if option.amounts is None:
+        return pa.array(codes)
+    distinct, places = np.unique(codes, return_inverse=True)
+    return _worded(places.astype(float), [option.amounts.spell(code) for code in distinct.tolist()])
 
 
 def to_parquet(dataset: Dataset) -> memoryview:
@@ -91,8 +100,9 @@ def _dataset(cells: pa.Table, about: dict[str, Any], query: Query) -> Dataset:
     options, (status, *columns) = query.space.options, cells.columns
     categories = {name: tuple(words) for name, words in about["categories"].items()}
     words = categories | {name: _spellings(option) for name, option in options.items() if isinstance(option, Choice)}
+    spelled = [name for name, option in options.items() if isinstance(option, Range) and option.amounts]
     values = {
-        name: _numbered(column, words.get(name))
+        name: _counted(column, options[name]) if name in spelled else _numbered(column, words.get(name))
         for name, column in zip([*options, *about["readings"]], columns, strict=True)
     }
     rows = np.array([values.pop(name) for name in options]).reshape(len(options), len(cells)).T.copy()
@@ -118,8 +128,14 @@ def _numbered(column: pa.ChunkedArray, words: Sequence[str] | None) -> Floats:
     return numbers
 
 
+def _counted(column: pa.ChunkedArray, option: Option) -> Floats:
+    words = pc.unique(column.cast(pa.string())).to_pylist()
+    return np.take([float(number_of(option, word)) for word in words], _numbered(column, words).astype(int))
+
+
 def _described(option: Option) -> dict[str, Any]:
-    fields = asdict(replace(option, when=None))
+    """Enough for one that was inferred. The query itself gives the others."""
+    fields = {key: value for key, value in asdict(replace(option, when=None)).items() if key != "amounts"}
     return fields | {"spellings": list(option.spellings.items())} if isinstance(option, Choice) else fields
 
 

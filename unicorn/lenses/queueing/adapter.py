@@ -14,7 +14,7 @@ from unicorn.lenses.queueing.simulation import Simulation
 from unicorn.lenses.queueing.solving import OVERLOADED, requests_for
 from unicorn.measure.adapter import Outcome
 from unicorn.query.builtin_readings import MODEL_UNITS
-from unicorn.query.space import Choice, Config
+from unicorn.query.space import Config, listed_or_ends
 from unicorn.query.spec import Query
 from unicorn.query.sweeps import COEFFICIENTS
 from unicorn.query.systems import ModelSystem
@@ -32,7 +32,7 @@ class ModelAdapter:
         for name, option in query.space.options.items():
             if name not in known:
                 raise InputError(f"The model has no setting for the option {quoted(name)}.{suggestion(name, known)}")
-            for value in option.values if isinstance(option, Choice) else (option.low, option.high):
+            for value in listed_or_ends(option):
                 self._configured({**defaults, name: value})
         reported = [*_readings_of(self._model), *COEFFICIENTS, *known]
         asked = [name for question in query.questions for name in question.readings]

@@ -16,6 +16,7 @@ import numpy as np
 from unicorn.data.arrays import Floats, Mask
 from unicorn.data.axes import Axis
 from unicorn.data.encoding import Encoding
+from unicorn.io.amounts import Amounts
 
 MOST_PAIRED = 12  # with more numeric options than this, products and ratios are not tried
 
@@ -39,10 +40,15 @@ class Factor:
     def values(self, rows: Floats) -> Floats:
         """An option's codes, or a pair's numbers. NaN where the option is inactive, so that no clause holds."""
         if self.operator:
-            left, right = (self.encoding.axes[column].numbers(rows[:, column]) for column in self.columns)
+            left, right = (self._numbers(rows, column) for column in self.columns)
             return left * right if self.operator == "*" else left / right
         codes, when = rows[:, self.columns[0]], self.encoding.space.options[self.names[0]].when
         return codes if when is None else np.where(self.encoding.holds(when, rows), codes, np.nan)
+
+    def _numbers(self, rows: Floats, column: int) -> Floats:
+        """In bytes or seconds, so that one option passes another at a ratio of 1."""
+        amounts = self.encoding.space.options[self.encoding.names[column]].amounts
+        return self.encoding.axes[column].numbers(rows[:, column]) * (float(amounts.size()) if amounts else 1)
 
     def position(self, values: Floats) -> Floats:
         """A scale on which an unknown threshold is as likely anywhere."""
@@ -60,11 +66,19 @@ def factors_of(encoding: Encoding) -> list[Factor]:
         and axis.bounds[0] > 0
     ]
     pairs = list(combinations(positive, 2)) if len(positive) <= MOST_PAIRED else []
+    amounts = [option.amounts for option in encoding.space.options.values()]
+    # A condition can say that `stack * threads` is a size, and that `young / heap` is a bare number, but no more.
+    products = [(a, b) for a, b in pairs if not (amounts[a] and amounts[b])]
+    ratios = [(b, a) if amounts[b] and not amounts[a] else (a, b) for a, b in pairs if _divide(amounts[a], amounts[b])]
     return [
         *(Factor(encoding, (column,)) for column in varied),
-        *(Factor(encoding, pair, "*") for pair in pairs),
-        *(Factor(encoding, pair, "/") for pair in pairs),
+        *(Factor(encoding, pair, "*") for pair in products),
+        *(Factor(encoding, pair, "/") for pair in ratios),
     ]
+
+
+def _divide(one: Amounts | None, other: Amounts | None) -> bool:
+    return not (one and other) or one.dimensions[0] == other.dimensions[0]
 
 
 class Clause(NamedTuple):

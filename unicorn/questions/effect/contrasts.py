@@ -9,6 +9,7 @@ from unicorn.data.sample import Sample
 from unicorn.errors import InputError
 from unicorn.estimation.terms import Arm, Condition, Contrast
 from unicorn.io.hints import suggestion
+from unicorn.query import space
 from unicorn.query.questions import Comparison
 from unicorn.query.space import Choice, Value
 from unicorn.questions.effect import Effect, Estimation, Expectation
@@ -56,6 +57,8 @@ def number_of(dataset: Dataset, name: str, value: Value) -> float:
         if value not in words and str(value).lower() not in spellings:
             raise InputError(f"`{name}` is never {value}.{suggestion(str(value), map(str, words))}")
         return words.index(value) if value in words else spellings.index(str(value).lower())
+    if isinstance(value, str) and (option := dataset.query.space.options.get(name)) and option.amounts:
+        return float(space.number_of(option, value))
     if isinstance(value, str):
         raise InputError(f"`{name}` is a number, and `{value}` is not one.")
     return float(value)

@@ -31,7 +31,7 @@ class Scale(Question):
         reading, over = scope.reading(throughput), scope.variable(load)
         if reading == over:
             raise InputError(f"{quoted(over)} is both the throughput and the load.")
-        if scope.is_unordered(over):
+        if scope.is_unordered(over) or (over in scope.space.options and scope.space.options[over].amounts):
             raise InputError(f"{quoted(over)} takes words, and a load must be a number.")
         return cls(text, reading, over, scope.configuration(at) if at else None)
 
