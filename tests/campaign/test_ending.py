@@ -45,7 +45,7 @@ def write(folder, system, values="a, hang, c", budget="20", cleanup=""):
     (folder / "f.py").write_text("import time\ndef f(c):\n    time.sleep(600 * (c['n'] == 'hang'))")
     (folder / "knob").write_text("original\n")
     text = f"system: {json.dumps(system)}\noptions: {{n: [{values}]}}\nevents: []\nbudget: {budget}\n"
-    (folder / "q.yaml").write_text(text + "ask: minimize wall_time\n")
+    (folder / "q.yaml").write_text(text + "search: {cut_trials: false}\nask: minimize wall_time\n")
     return folder / "q.yaml"
 
 
@@ -69,7 +69,7 @@ def test_a_limit_ends_a_trial_and_the_next_one_works(tmp_path, kind, place):
         assert executor.measure({"n": "a"}, 60).outcome.status == "ok"
         (tmp_path / "cleaned").unlink(missing_ok=True)
         run = executor.measure({"n": "hang"}, 2 if "service" in SYSTEMS[kind] else 0.3)
-        assert (run.outcome.status, run.was_cut) == ("timeout", True)
+        assert (run.outcome.status, run.was_overdue) == ("timeout", True)
         assert (tmp_path / "cleaned").exists() == (kind != "python")
         assert executor.measure({"n": "c"}, 60).outcome.status == "ok"
     assert is_put_back(tmp_path)
@@ -91,7 +91,7 @@ def test_only_a_trial_far_longer_than_the_others_is_blamed(tmp_path, cut_after_s
     with Store.open(tmp_path / "out", query) as store:
         trial_log = TrialLog(query, store, None)
         trial_log.keep(Request({"n": "a"}, "start", ""), Run(Outcome("ok", {"wall_time": 2}), 0, 2))
-        trial_log.keep(Request({"n": "c"}, "search", ""), Run(Outcome("timeout"), 0, cut_after_s, was_cut=True))
+        trial_log.keep(Request({"n": "c"}, "search", ""), Run(Outcome("timeout"), 0, cut_after_s, was_overdue=True))
         assert load_dataset(store).status.tolist() == learned
         assert clock.Clock(query.budget, trial_log.trials).limit_s() == (60 - 2 - cut_after_s) / 2
 
@@ -172,5 +172,5 @@ def test_a_limit_lets_a_cleanup_under_way_finish(tmp_path, kind):
         executor.open(unicorn.check(write(tmp_path, SYSTEMS[kind], cleanup="[ -f slow ] && sleep 1.2")))
         executor.measure({"n": "a"}, None)
         (tmp_path / "cleaned").rename(tmp_path / "slow")
-        assert executor.measure({"n": "a"}, 1).was_cut
+        assert executor.measure({"n": "a"}, 1).was_overdue
         assert (tmp_path / "cleaned").exists()

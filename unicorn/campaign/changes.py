@@ -104,7 +104,8 @@ def _of_failures(query: Query, points: Sequence[Point]) -> Iterator[Suspicion]:
             leads = _leads(query, point, points)
             if leads or len(before) >= LEAST_RUNS or flakiness ** len(before) < SURE:
                 is_weak = len(before) == 1 and not (leads or point.is_answer or asks_why)
-                yield Suspicion([point], f"{where} used to fail, and now works", 0.0, is_weak)
+                what = "be stopped" if all(run.status == "timeout" for run in point.stored) else "fail"
+                yield Suspicion([point], f"{where} used to {what}, and now works", 0.0, is_weak)
 
 
 class _Reading:

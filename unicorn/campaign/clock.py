@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 
 from unicorn.query.spec import Budget
-from unicorn.store.trial import UNFINISHED, VERIFY, Trial
+from unicorn.store.trial import CUT, UNFINISHED, VERIFY, Trial
 
 CLOSING_ROUNDS = 4  # hold one trial each, since confirmations run one at a time
 HUNG_FACTOR = 4.0  # times the longest trial that ended by itself
@@ -23,7 +23,7 @@ class Clock:
         self._spent_s = busy_s([trial for trial in trials if trial.purpose != VERIFY])
         self._began_s: float | None = None
         self._end_s = self._budget_s
-        self._hung_s = sum(trial.duration_s for trial in trials if trial.outcome.status == "timeout")
+        self._hung_s = sum(trial.duration_s for trial in trials if _has_hung(trial))
 
     @property
     def is_limited(self) -> bool:
@@ -39,12 +39,13 @@ class Clock:
 
     @property
     def usual_durations_s(self) -> list[float]:
-        """Of the trials that ended by themselves."""
-        return [trial.duration_s for trial in self._trials if trial.outcome.status != "timeout"]
+        """Of the trials that did not hang."""
+        return [trial.duration_s for trial in self._trials if not _has_hung(trial)]
 
     @property
     def hung_after_s(self) -> float:
-        return max(HUNG_FACTOR * max(self.usual_durations_s, default=0), LEAST_HUNG_S)
+        whole_s = (trial.duration_s for trial in self._trials if trial.outcome.status != "timeout")
+        return max(HUNG_FACTOR * max(whole_s, default=0), LEAST_HUNG_S)
 
     def start(self) -> None:
         """As a trial starts. Set-up is not the trials' time."""
@@ -65,12 +66,16 @@ class Clock:
         has_comparison = any(trial.outcome.status in ("ok", "timeout") for trial in self._trials)
         return min(max(self.hung_after_s, self.left_s / 2), most_s) if has_comparison else most_s
 
-    def note(self, trial: Trial, *, was_cut: bool) -> None:
+    def note(self, trial: Trial, *, was_overdue: bool) -> None:
         """After a hang that used up the budget, the other settings still get a little time."""
-        if trial.outcome.status == "timeout":
+        if _has_hung(trial):
             self._hung_s += trial.duration_s
-        if was_cut and trial.purpose != UNFINISHED and self._end_s == self._budget_s:
+        if was_overdue and trial.purpose != UNFINISHED and self._end_s == self._budget_s:
             self._end_s = min(max(self._end_s, self.elapsed_s + self.slack_s), self._budget_s + 2 * self.slack_s)
+
+
+def _has_hung(trial: Trial) -> bool:
+    return trial.outcome.status == "timeout" and trial.purpose != CUT
 
 
 def busy_s(trials: Sequence[Trial]) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -113,8 +114,18 @@ class Dispatcher:
     def _start(self, worker: Worker, job: _Job) -> bool:
         self._trial_log.clock.start()
         self._running[worker] = job
-        self._pool.start(worker, job.request.config, self._trial_log.clock.limit_s())
+        cut_s = self._campaign.cut_after_s(job.request) * self._slowness(worker.host)
+        self._pool.start(worker, job.request.config, self._trial_log.clock.limit_s(), cut_s)
         return True
+
+    def _slowness(self, host: str) -> float:
+        """How many times longer than the reference host's its runs may take."""
+        if len(self._hosts | {host}) < 2:
+            return 1.0
+        if (offsets := Hosts.of(self._query, self._trial_log.trials).offsets.get(host)) is None:
+            return math.inf
+        names = offsets.keys() & {"wall_time", *self._query.objectives}
+        return math.exp(max((abs(offsets[name].size) for name in names), default=0))
 
     def _suited(self, request: Request) -> list[Worker]:
         """A question's confirmations all run on one host, so that no error in a host's offset can favour a side."""

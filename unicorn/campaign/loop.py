@@ -5,12 +5,14 @@ While trials are pending, plans go on over imputed runs, but decide nothing fina
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from unicorn.campaign.cutting import Cutting
 from unicorn.data.dataset import Dataset
 from unicorn.data.hosts import NOT_LEARNED, levelled
 from unicorn.data.sources import Source
@@ -98,6 +100,13 @@ class Campaign:
             state = self._state(room, pending)
         return None
 
+    def cut_after_s(self, request: Request) -> float:
+        """When the trial can no longer matter, on the reference host. Infinite for one that has to be whole."""
+        is_search = any(q.text == request.question and q.recommends for q in self._questions)
+        if not is_search or request.purpose in CHOSEN:
+            return math.inf
+        return Cutting(self._query, self._runs).limit_s(self._runs.encoding.row(request.config))
+
     def tell(self, trial: Trial) -> None:
         self._trials.append(trial)
         self._hosts.add(trial.host)
@@ -123,7 +132,12 @@ class Campaign:
         self._runs = self._for_the_question(self._runs)
 
     def _for_the_question(self, runs: Dataset) -> Dataset:
-        return runs.for_question(self._query, next(iter(self._waiting), None)).within(self._space)
+        question = next(iter(self._waiting), None)
+        runs = runs.for_question(self._query, question).within(self._space)
+        ruled_out = (
+            Cutting(self._query, runs).ruled_out() if question and question.recommends and runs.cut.any() else ()
+        )
+        return runs if ruled_out == runs.ruled_out else replace(runs, ruled_out=ruled_out)
 
     def _state(self, room: int, pending: Sequence[Request]) -> SearchState:
         """With the current question's part of what the earlier ones left. That rests on the runs alone, and resumes."""

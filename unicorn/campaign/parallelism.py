@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -82,8 +83,8 @@ class InlinePool:
         self.workers = self.idle = [Worker("", "", self.executor)]
         self._reports: list[Report] = []
 
-    def start(self, worker: Worker, config: Config, limit_s: float | None) -> None:
-        self._reports.append(Report(worker, self.executor.measure(config, limit_s)))
+    def start(self, worker: Worker, config: Config, limit_s: float | None, cut_s: float = math.inf) -> None:
+        self._reports.append(Report(worker, self.executor.measure(config, limit_s, cut_s)))
 
     def reports(self, *, wait: bool) -> list[Report]:
         return self.unread()

@@ -19,7 +19,7 @@ from unicorn.measure.signals import uninterrupted
 from unicorn.query.spec import Query
 from unicorn.results import Progress
 from unicorn.store.store import Store
-from unicorn.store.trial import UNFINISHED, VERIFY, Trial
+from unicorn.store.trial import CUT, UNFINISHED, VERIFY, Trial
 
 HOPELESS_FAILURES = 10  # in a row from the start, on configurations far apart
 
@@ -34,8 +34,10 @@ class TrialLog:
 
     def keep(self, request: Request, run: Run, host: str = "") -> Trial:
         config, purpose, question = request
-        if run.was_cut and purpose != VERIFY and run.duration_s < self.clock.hung_after_s:
+        if run.was_overdue and purpose != VERIFY and run.duration_s < self.clock.hung_after_s:
             purpose = UNFINISHED
+        elif run.outcome.was_cut:
+            purpose = CUT
         number, revision = self._last_number + 1, self._revision
         trial = Trial(number, config, run.outcome, purpose, question, run.started_at, run.duration_s, host, revision)
         with uninterrupted():
@@ -45,7 +47,7 @@ class TrialLog:
             self._note_extremes(trial)
             if purpose != VERIFY:
                 self.trials.append(trial)
-                self.clock.note(trial, was_cut=run.was_cut)
+                self.clock.note(trial, was_overdue=run.was_overdue)
         return trial
 
     def room(self, workers: int = 1, running: int = 0) -> int:

@@ -21,7 +21,7 @@ from unicorn.errors import MeasurementError
 from unicorn.query.space import Choice, Config
 from unicorn.query.spec import Query
 from unicorn.search.confirmation import CHOSEN
-from unicorn.store.trial import VERIFY, Trial
+from unicorn.store.trial import CUT, VERIFY, Trial
 
 FEW = 6  # with no more configurations than this, all are run
 LEAST_RUNS, MOST_RUNS, RUNS_SHARE = 8, 16, 0.2  # of the stored trials, before any suspect is repeated
@@ -51,8 +51,9 @@ class Verification:
         rows = self._encoding.rows(trial.config for trial in trials)
         offered = np.asarray(~np.isnan(rows).any(axis=1))
         offered[offered] = self._encoding.allows(rows[offered])
+        whole = {row.tobytes() for trial, row in zip(trials, rows, strict=True) if trial.purpose != CUT}
         for trial, row, is_offered in zip(trials, rows, offered, strict=True):
-            if is_offered:
+            if is_offered and not (trial.purpose == CUT and row.tobytes() in whole):
                 point = self._points.setdefault(row.tobytes(), Point(trial.config))
                 point.stored.append(trial.outcome)
                 self._longest_s[point] = max(self._longest_s.get(point, 0), _elapsed_s(trial))

@@ -15,7 +15,7 @@ from unicorn.cli import streams
 from unicorn.report.notation import Notation
 from unicorn.report.text import plain
 from unicorn.results import Progress
-from unicorn.store.trial import UNFINISHED, VERIFY
+from unicorn.store.trial import CUT, UNFINISHED, VERIFY
 
 
 class _Notices(logging.Handler):
@@ -25,6 +25,7 @@ class _Notices(logging.Handler):
 
 
 _NOTICES = _Notices()
+_ABOUT_CUTS = "To wait for every trial, set `search: {cut_trials: false}`."
 
 
 @contextmanager
@@ -51,7 +52,7 @@ class _Narrator:
         self._notation = notation
         self._show_trial = show_trial
         self._question = ""
-        self._has_shown_failure = False
+        self._has_shown_failure = self._has_shown_cut = False
         self._first: tuple[int, float] | None = None  # the first trial seen, and when it ended
 
     def __call__(self, progress: Progress) -> None:
@@ -62,13 +63,16 @@ class _Narrator:
             self._question = progress.question
             streams.tell(progress.question, "bold")
         self._show_trial(self._line(progress))
-        if progress.status != "ok" and progress.purpose != UNFINISHED and not self._has_shown_failure:
+        if progress.purpose == CUT and not self._has_shown_cut:
+            self._has_shown_cut = True
+            streams.tell(f"Trial {progress.trial}: {progress.detail.splitlines()[0]} {_ABOUT_CUTS}")
+        if progress.status != "ok" and progress.purpose not in (CUT, UNFINISHED) and not self._has_shown_failure:
             self._has_shown_failure = True
             streams.tell(f"Trial {progress.trial} is the first that went wrong ({progress.status}):", "yellow")
             streams.tell(indent(progress.detail.rstrip(), "  "))
 
     def _line(self, progress: Progress) -> str:
-        outcome = progress.status
+        outcome = "too slow to matter" if progress.purpose == CUT else progress.status
         if progress.status == "ok":
             outcome = ", ".join(self._reading(name, progress) for name in progress.readings)
         line = f"trial {progress.trial:>{len(str(progress.budget))}}/{progress.budget}  {progress.purpose:<8} {outcome}"

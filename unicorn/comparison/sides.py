@@ -138,15 +138,15 @@ def _of_campaign(path: Path, dataset: Dataset, names: Sequence[str], objectives:
     for name in names:
         if name not in options:
             raise InputError(f"{path} has no option {quoted(name)}.{suggestion(name, options)}")
-    options = {name: options[name] for name in names or options}
-    columns = {name: _spelled(own, dataset.rows[:, dataset.encoding.column[name]]) for name, own in options.items()}
+    options, whole = {name: options[name] for name in names or options}, ~dataset.cut
+    columns = {name: _spelled(own, dataset.rows[whole, dataset.encoding.column[name]]) for name, own in options.items()}
     kept = (*objectives, *dataset.query.objectives, *dataset.events, *dataset.query.context)
     return Side(
         path,
-        _grouped(columns, len(dataset)),
-        ~dataset.ended_well,
+        _grouped(columns, int(whole.sum())),
+        dataset.failed[whole],
         {
-            name: np.where(dataset.ok | dataset.stalled, dataset.as_run(name), math.nan)
+            name: np.where(dataset.ok | dataset.stalled, dataset.as_run(name), math.nan)[whole]
             for name in kept
             if name in dataset.readings
         },

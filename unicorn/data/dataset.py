@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from unicorn.data.arrays import Floats, Indices, Mask
 from unicorn.data.drift import DRIFT, Drift
+from unicorn.data.durations import with_bounds
 from unicorn.data.encoding import Encoding, keys
 from unicorn.data.lapses import owners
 from unicorn.data.load import without_load
@@ -25,7 +26,7 @@ from unicorn.query.sentinels import no_measurement
 from unicorn.query.space import Space, Value
 from unicorn.query.spec import Query
 from unicorn.query.systems import TableSystem
-from unicorn.store.trial import Trial
+from unicorn.store.trial import CUT, Trial
 
 SLIGHT = 0.01  # of an event's large values
 
@@ -48,6 +49,10 @@ class Dataset:
     lost: Floats = field(default_factory=lambda: np.empty(0))  # to other work, if any; `readings` are without it
     measured: Mapping[str, Floats] = field(default_factory=dict)  # the readings that those two changed, as they were
     drift: Drift | None = None  # if there is any, `readings` hold its shape
+    durations_s: Floats = field(default_factory=lambda: np.empty(0))  # of trials, with warm-ups and hooks
+    has_own_clock: bool = False  # `wall_time` is the program's own reading
+    bounded: tuple[str, ...] = ()  # the readings in which each cut run has its bound
+    ruled_out: tuple[int, ...] = ()  # the cut runs that count as tries of their configuration, for the search at hand
 
     @classmethod
     def of_table(
@@ -97,12 +102,17 @@ class Dataset:
             purpose=np.append(self.purpose, np.array([trial.purpose for trial in trials], str)),
             question=np.append(self.question, np.array([trial.question for trial in trials], object)),
             numbers=np.append(self.numbers, np.array([trial.number for trial in trials], np.intp)),
+            durations_s=np.append(self.durations_s, [trial.duration_s for trial in trials]),
+            has_own_clock=self.has_own_clock or any("wall_time" in trial.outcome.units for trial in trials),
             set_aside=(),
             stalls=(),
             measured={},
         )
         lost, quiet = without_load(longer)
-        return replace(longer._changed(quiet), lost=lost).with_drift(self.drift)._with_stalls_assigned()
+        longer = replace(longer._changed(quiet), lost=lost).with_drift(self.drift)._with_stalls_assigned()
+        return (
+            replace(longer._changed(bounds := with_bounds(longer)), bounded=(*bounds,)) if longer.cut.any() else longer
+        )
 
     def _changed(self, readings: Mapping[str, Floats]) -> Dataset:
         measured = {name: self.as_run(name) for name in (*self.measured, *readings)}
@@ -163,6 +173,25 @@ class Dataset:
         return ended_well
 
     @cached_property
+    def cut(self) -> Mask:
+        """The runs that were ended because they were too slow to matter."""
+        cut: Mask = self.purpose == CUT
+        return cut
+
+    @cached_property
+    def only_cut(self) -> Mask:
+        """Those of them whose configuration has no other kind of run."""
+        if not self.cut.any():
+            return self.cut
+        whole = set(keys(self.rows[~self.cut]))
+        return np.array([key not in whole for key in keys(self.rows)], bool)
+
+    @cached_property
+    def failed(self) -> Mask:
+        """A run that was cut has neither failed nor ended well."""
+        return ~self.ended_well & ~self.cut
+
+    @cached_property
     def outliers(self) -> Mask:
         outliers = np.zeros(len(self), bool)
         outliers[list(self.set_aside)] = True
@@ -186,19 +215,19 @@ class Dataset:
     def flaky(self) -> Mask:
         """The runs of the configurations that have both worked and failed."""
         flaky = np.zeros(len(self), bool)
-        for runs in () if self.ended_well.all() else self.groups.values():
+        for runs in self.groups.values() if self.failed.any() else ():
             flaky[runs] = len(runs) > 1 and 0 < self.ended_well[runs].sum() < len(runs)
         return flaky
 
     @cached_property
     def crash_owners(self) -> list[Mask]:
         """The runs of each setting whose failures are its own."""
-        return owners(self.encoding, self.rows, ~self.ended_well, ~self.ended_well)
+        return owners(self.encoding, self.rows, self.failed, self.failed)
 
     @cached_property
     def crashing(self) -> Mask:
         """The runs of the settings that fail now and then, where the machine does not explain it."""
-        failed, worked = ~self.ended_well, np.flatnonzero(self.ended_well | self.flaky)
+        failed, worked = self.failed, np.flatnonzero(self.ended_well | self.flaky)
         crashing = np.zeros(len(self), bool)
         # A failure that a repeat did not share shows that the owner's good runs were luck, and no safe corner.
         for owned in self.crash_owners:
@@ -209,18 +238,22 @@ class Dataset:
         return crashing
 
     def capped(self, readings: Sequence[str]) -> Mask:
-        """The timeouts that say something of one of these readings: that the wall time is at least so long."""
-        if "wall_time" not in readings or "wall_time" not in self.readings or self.is_table:
-            return np.zeros(len(self), bool)
-        capped: Mask = (self.status == "timeout") & np.isfinite(self.readings["wall_time"])
+        """The timeouts and cut runs that say something of one of these readings: that it is at least so bad."""
+        capped = np.zeros(len(self), bool)
+        if "wall_time" in readings and "wall_time" in self.readings and not self.is_table:
+            capped |= (self.status == "timeout") & ~self.cut & np.isfinite(self.readings["wall_time"])
+        for name in set(readings).intersection(self.bounded):
+            capped |= self.only_cut & np.isfinite(self.readings[name])
         return capped
 
     @cached_property
     def groups(self) -> Mapping[bytes, list[int]]:
-        """The runs of each distinct configuration."""
+        """The runs of each distinct configuration. One that was only cut is still to be run, unless it is ruled out."""
         groups: dict[bytes, list[int]] = {}
+        left_out = set(np.flatnonzero(self.cut).tolist()).difference(r for r in self.ruled_out if self.only_cut[r])
         for run, key in enumerate(keys(self.rows)):
-            groups.setdefault(key, []).append(run)
+            if run not in left_out:
+                groups.setdefault(key, []).append(run)
         return groups
 
     def runs_of(self, row: Floats) -> Indices:
@@ -251,7 +284,7 @@ class Dataset:
         return reading in self.readings and bool(np.isfinite(self.readings[reading][self.ok]).any())
 
     def scale(self, reading: str) -> Scale:
-        values = self.readings[reading][self.ok]
+        values = self.readings[reading][self.ok | (self.cut & self.capped([reading]))]
         # An event that comes to nearly nothing varies wildly there, on a log scale, and to no effect.
         is_event = reading not in self.query.objectives and reading not in self.query.context
         scale = Scale.of(values[np.isfinite(values)], SLIGHT if is_event else 0.0)

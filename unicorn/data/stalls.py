@@ -102,7 +102,7 @@ def _excess(values: Floats, stalled: Indices, usual: Mapping[int, Indices]) -> F
 def false_alarms(dataset: Dataset, lapsed: Mask) -> int:
     """The configurations whose good runs were tried again, and showed nothing."""
     groups = (dataset.runs_of(row) for row in np.unique(dataset.rows[dataset.purpose == RECHECK], axis=0))
-    return sum(not lapsed[runs].any() and bool(dataset.ended_well[runs].all()) for runs in groups)
+    return sum(len(runs) > 1 and not lapsed[runs].any() and bool(dataset.ended_well[runs].all()) for runs in groups)
 
 
 def surprises(dataset: Dataset, losses: Floats) -> Floats:

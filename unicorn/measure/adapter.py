@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
+from unicorn.measure.cutting import cutting_after
 from unicorn.query.space import Config
 
 Status: TypeAlias = Literal["ok", "failed", "timeout", "invalid"]
@@ -28,6 +30,7 @@ class Outcome:
     detail: str = ""  # why the run is not ok, with the end of its standard error
     units: Mapping[str, str] = field(default_factory=dict)  # of each reading that the program printed with one
     calls: tuple[Call, ...] = ()  # if the run was profiled
+    was_cut: bool = False  # this timeout came at the campaign's limit; once stored, the trial's purpose says so
 
     def with_times(self, seconds: Mapping[str, float]) -> Outcome:
         """The system's own readings win where a name is the same."""
@@ -49,6 +52,8 @@ Run: TypeAlias = Callable[[Config], Outcome]
 
 def after_warm_up(run: Run, config: Config, discarded: int, run_last: Run | None = None) -> Outcome:
     for _ in range(discarded):
-        if (outcome := run(config)).status != "ok":
+        with cutting_after(math.inf):
+            outcome = run(config)
+        if outcome.status != "ok":
             return replace(outcome, detail=f"In a warm-up run: {outcome.detail}")
     return (run_last or run)(config)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from unicorn.errors import InputError
 from unicorn.measure.adapter import Outcome, after_warm_up
+from unicorn.measure.cutting import deadline_s, with_cut_named
 from unicorn.measure.output import OutputReader
 from unicorn.measure.processes.launch import Exit
 from unicorn.measure.processes.site import Site
@@ -92,10 +93,11 @@ class CommandAdapter:
 
     def _run_command(self, commands: Commands[Site]) -> Outcome:
         launch, group = commands.launch(self._system.command), commands.site.group("command")
+        launch = replace(launch, timeout_s=deadline_s(commands.timeout_s))
         with self._output.capture() as output:
             with self._count_in_jvms(commands.site) as jvms:
                 ended = group.run(launch, output.stdout.feed, output.stderr.feed, watched=True)
-            outcome = self._output.outcome(output, self._named(ended))
+            outcome = with_cut_named(self._output.outcome(output, self._named(ended)), commands.timeout_s)
         return outcome.with_times(jvms.readings(ended.readings.get("wall_time", 0))) if jvms else outcome
 
     def _count_in_jvms(self, site: Site) -> JvmCounters | nullcontext[None]:

@@ -8,10 +8,12 @@ import sys
 import time
 from collections.abc import Collection
 from contextlib import ExitStack, closing, nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from unicorn.errors import InputError, MeasurementError
+from unicorn.measure import cutting
 from unicorn.measure.adapter import Outcome, Status, after_warm_up
 from unicorn.measure.events.watch import RunWatch
 from unicorn.measure.processes.launch import Exit, Launch, Link
@@ -54,17 +56,22 @@ class FunctionAdapter:
             self._start_worker()
         assert self._worker
         self._tail.clear()
-        is_watched = any(name != "cpu_time" for name in self._wanted)
+        is_watched, is_timed = any(name != "cpu_time" for name in self._wanted), "wall_time" in self._wanted
         with self._worker as worker:  # only a worker that has replied is kept
             self._worker = None
             with RunWatch(self._supervisor.pid) if is_watched else nullcontext() as watch:
                 self._link.send_message(json.loads(json.dumps(dict(config))))  # plain values, with none of numpy's
-                reply = self._await_reply(self._system.timeout_s)
+                reply = self._await_reply(cutting.deadline_s(self._system.timeout_s))
                 if watch:
                     watch.end()
                 around = watch.readings() if watch else {}
             if isinstance(reply, Exit) and reply.timed_out:
-                return Outcome("timeout", reply.readings, reply.describe("The function", self._tail.text()))
+                lost = watch.lost_share(reply.readings["wall_time"]) if watch else {}
+                outcome = Outcome(
+                    "timeout", {**reply.readings, **lost}, reply.describe("The function", self._tail.text())
+                )
+                outcome = cutting.with_cut_named(outcome, self._system.timeout_s)
+                return replace(outcome, readings={}) if outcome.was_cut and not is_timed else outcome
             if isinstance(reply, Exit):
                 return Outcome("failed", detail=reply.describe("The function's process", self._tail.text()))
             self._worker = worker.pop_all()
@@ -73,7 +80,7 @@ class FunctionAdapter:
             return Outcome(status, detail=content)
         measured, own = content
         wanted = self._wanted
-        if "wall_time" in wanted and "wall_time" not in own:
+        if is_timed and "wall_time" not in own:
             wanted = [*wanted, *WALL_TIME_PARTS, LOST_SHARE]
         if "peak_memory" in measured:  # the worker knows only its own
             measured["peak_memory"] = max(measured["peak_memory"], around.get("peak_memory", 0))

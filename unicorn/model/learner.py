@@ -25,6 +25,7 @@ from unicorn.model.allowed_parents import (
     variable_options,
 )
 from unicorn.model.causal import CausalModel, Mechanism
+from unicorn.model.censoring import draws_beyond_bounds
 from unicorn.model.chain import Chain, Task
 from unicorn.model.process import Process
 from unicorn.model.sparse import SparseProcess
@@ -99,7 +100,8 @@ class Learner:
     def direct(self, dataset: Dataset, effort: Effort = QUICK) -> CausalModel:
         """Each target as a function of options and context alone. No wrong edge between events can mislead it.
 
-        A timeout counts at its lower bound, so this models the wall time as capped by the timeout.
+        A timeout counts at its lower bound, so this models the wall time as capped by the timeout. A cut run
+        counts as a draw beyond its bound.
         """
         proposal, targets = self._current(dataset), list(filter(dataset.has, self._targets))
         context = [name for name in filter(dataset.has, dataset.context) if not proposal or name in proposal.order]
@@ -189,7 +191,11 @@ class _Fit:
         for _ in range(max(effort.warm_ups, key not in self._chains)):
             self._chains.setdefault(key, Chain()).run(task, 1, WARM_UP_STEPS, self._rng, hint)
         steps = effort.direct_steps if self._is_direct else effort.mediated_steps
-        processes = self._chains[key].run(task, effort.draws, steps, self._rng, hint)
+        if len(cut := np.flatnonzero(self._dataset.cut[design.runs])):
+            sign = -1 if self._dataset.query.objectives.get(name) == "maximize" else 1
+            processes = draws_beyond_bounds(self._chains[key], task, cut, sign, effort.draws, steps, self._rng)
+        else:
+            processes = self._chains[key].run(task, effort.draws, steps, self._rng, hint)
         if self.is_ample:
             whole, seen = self._whole, self._telling(self._whole, name)
             features, outputs = whole.features[seen], scores[whole.runs[seen]]

@@ -54,11 +54,12 @@ class Transfer:
 
     def model(self, dataset: Dataset, *, direct: bool) -> CausalModel:
         """Of our runs. A target that the source lacks is learned from them alone."""
-        theirs = self.total_effects if direct else self.graph(dataset)
+        at_bounds = np.all([dataset.cut, *(dataset.capped([name]) for name in self._targets)], axis=0)
+        theirs = self.total_effects if direct or at_bounds.any() else self.graph(dataset)
         direct = theirs is self.total_effects
         context = [name for name in dataset.context if dataset.has(name)]
         nodes = [n for n in dict.fromkeys([*theirs.mechanisms, *self._targets]) if dataset.has(n) and n not in context]
-        design = Design.of(dataset, [*context, *nodes], np.flatnonzero(dataset.ok))
+        design = Design.of(dataset, [*context, *nodes], np.flatnonzero(dataset.ok | at_bounds))
         earlier, mechanisms = [*variable_options(dataset), *context], {}
         for place, name in enumerate(nodes):
             if direct:

@@ -144,6 +144,7 @@ def _build(
         budget=Budget.of(file.budget.trials, file.budget.time) if file.budget else Budget(),
         seed=file.seed,
         strategy=file.search.strategy if file.search else Query.strategy,
+        cut_trials=file.search.cut_trials if file.search else True,
         rank_paths=file.search.rank_paths if file.search else True,
         reuse=tuple(map(source.place.locate, file.reuse)),
         sweep=sweep,

@@ -149,6 +149,7 @@ class SearchBlock(Block):
 
     strategy: Name = Field("causal", description="The search strategy: `causal` or `random`.")
     rank_paths: Flag = Field(True, description="Vary options by their causal effect. If false, vary all alike.")
+    cut_trials: Flag = Field(True, description="End a trial that is too slow to matter. If false, wait for each.")
 
 
 _Option: TypeAlias = Annotated[OptionBlock, read_by(_option, OptionBlock | list[Written] | Written | None)]

@@ -88,6 +88,7 @@ class Query:
     seed: int = 0
     strategy: str = "causal"  # a name in `unicorn.search.strategies`
     rank_paths: bool = True  # false: candidates vary all options alike
+    cut_trials: bool = True  # false: every trial runs to its end
     reuse: tuple[Path, ...] = ()
     sweep: Sweep | None = None
     syntax: str = ""  # a template of the system's own configuration, for `unicorn apply`

@@ -37,10 +37,16 @@ def about_the_runs(evidence: Evidence, reading: str) -> Iterator[str]:
             "A quieter machine or a longer workload would sharpen this."
         )
     yield from (f"{found.finding} {found.remedy}" for found in disturbances(dataset))
-    if lost := Counter(dataset.status[dataset.status != "ok"].tolist()):
+    if lost := Counter(dataset.status[(dataset.status != "ok") & ~dataset.cut].tolist()):
         kinds = ", ".join(f"{count} {status}" for status, count in lost.items())
         yield f"{lost.total()} of {runs(len(dataset))} did not end well ({kinds})."
-    if dataset.capped([reading]).any():
+    if cut := int(dataset.only_cut.sum()):
+        known = f"only a bound on {reading}" if dataset.capped([reading]).any() else f"no {reading}"
+        yield (
+            f"{cut} of {runs(len(dataset))} {'was' if cut == 1 else 'were'} cut as too slow to matter, and gave "
+            f"{known}. Figures for such settings are rough."
+        )
+    if (dataset.capped([reading]) & ~dataset.cut).any():
         yield f"A timeout counts as the time at which it was stopped, so effects on {reading} are at least this large."
 
 

@@ -145,17 +145,20 @@ def _members(name: str, members: list[Member], pair: tuple[int, int], tone: Tone
 
 def progress_chart(dataset: Dataset, objective: str, records: Indices, notation: Notation) -> Chart:
     values, numbers, budget = dataset.as_run(objective), dataset.numbers, dataset.query.budget.trials
-    good, lost = np.flatnonzero(dataset.ended_well), spaced(np.flatnonzero(~dataset.ended_well))
+    good, lost = np.flatnonzero(dataset.ended_well), spaced(np.flatnonzero(dataset.failed))
     shown = np.union1d(spaced(good), records)
     purposes, steps = dataset.purpose[shown].tolist(), [*values[records], values[records[-1]]]
     marks: list[Mark] = [
         Points("run", numbers[shown], values[shown], tone="muted", symbol="circle-open", notes=purposes),
         Line("best run so far", [*numbers[records], numbers[-1]], steps, style="steps"),
     ]
+    worst = (max if dataset.query.objectives[objective] == "minimize" else min)(values[good])
     if len(lost):
-        worst = [(max if dataset.query.objectives[objective] == "minimize" else min)(values[good])] * len(lost)
         notes = dataset.status[lost].tolist()
-        marks.append(Points("no reading", numbers[lost], worst, tone="bad", symbol="x", notes=notes))
+        marks.append(Points("no reading", numbers[lost], [worst] * len(lost), tone="bad", symbol="x", notes=notes))
+    if len(cut := spaced(np.flatnonzero(dataset.cut))):
+        bounds = np.where(dataset.capped([objective]), dataset.readings[objective], worst)[cut]
+        marks.append(Points("cut here", numbers[cut], bounds, tone="caution", symbol="x"))
     # A budget far ahead would squeeze the runs into a corner.
     end = max(int(numbers[-1]), budget if budget <= 5 * numbers[-1] else 0)
     if end >= budget:

@@ -14,7 +14,7 @@ from unicorn.query.space import Choice, Option, listed_or_ends
 from unicorn.query.spec import Query
 from unicorn.query.systems import Arguments, CommandSystem, ModelSystem, PluginSystem, PythonSystem, TableSystem
 from unicorn.report.notation import quantity
-from unicorn.store.trial import Trial
+from unicorn.store.trial import CUT, Trial
 
 _MOST_VALUES = 20
 _BARE = re.compile(r"[\w@%+=:,./*${}-]+")
@@ -86,7 +86,7 @@ def facts(dataset: Dataset, trials: Sequence[Trial], environment: Mapping[str, s
         ]
     began = [f"{datetime.fromtimestamp(trial.started_at, UTC):%Y-%m-%d %H:%M} UTC" for trial in trials[:1]]
     return [
-        ("trials", _tally(trial.outcome.status for trial in trials)),
+        ("trials", _tally(CUT if trial.purpose == CUT else trial.outcome.status for trial in trials)),
         *(("first trial", moment) for moment in began),
         ("time in trials", quantity(sum(trial.duration_s for trial in trials), "s")),
         *environment.items(),
@@ -97,7 +97,7 @@ def mishaps(trials: Sequence[Trial]) -> list[list[Trial]]:
     """The trials that went wrong, grouped by status and last words, whatever numbers those hold. Commonest first."""
     groups = defaultdict(list)
     for trial in trials:
-        if trial.outcome.status != "ok":
+        if trial.outcome.status != "ok" and trial.purpose != CUT:
             last_words = trial.outcome.detail.rstrip().rpartition("\n")[2]
             groups[trial.outcome.status, re.sub(r"\d+", "", last_words)].append(trial)
     return sorted(groups.values(), key=len, reverse=True)

@@ -21,7 +21,7 @@ from unicorn.report.charts import Json
 from unicorn.report.notation import Notation, best_unit, count
 from unicorn.report.plots import spaced
 from unicorn.report.printable import printable
-from unicorn.store.trial import Trial
+from unicorn.store.trial import CUT, Trial
 
 MOST_ROWS = 20_000
 MOST_BYTES = 5_000_000
@@ -121,7 +121,8 @@ def _of_trials(dataset: Dataset, trials: Sequence[Trial], names: Sequence[str], 
         return numbers(name, [t.outcome.readings.get(name, math.nan) for t in trials], notation.units.get(name))
 
     yield numbers("trial", [trial.number for trial in trials], exact=True)
-    yield words("status", ["set aside" if t.number in set_aside else t.outcome.status for t in trials], alarming=_LOST)
+    statuses = ["set aside" if t.number in set_aside else CUT if t.purpose == CUT else t.outcome.status for t in trials]
+    yield words("status", statuses, alarming=_LOST)
     for name in names:
         option = notation.options.get(name)
         yield (

@@ -9,11 +9,13 @@ import numpy as np
 from unicorn.data.repeats import FAR, disputed
 from unicorn.data.stalls import MOST_SLOWDOWN, RECHECK, false_alarms, surprises
 from unicorn.model.process import Process
+from unicorn.search.cut_runs import cut_to_recheck
 from unicorn.search.reliability import failure_to_retry
 from unicorn.search.state import Proposal, SearchState
+from unicorn.store.trial import CUT
 
 BASELINE = "baseline"
-INTERRUPTIBLE = ("explore", "search", "mixture", BASELINE, RECHECK)
+INTERRUPTIBLE = ("explore", "search", "mixture", BASELINE, RECHECK, CUT)
 CLOSING_TRIALS = 7  # a question's last trials are its own
 BASELINE_GAP = 16  # runs; in a long campaign, a tenth of them
 MOST_RECHECKS = 4  # of one configuration
@@ -27,6 +29,8 @@ def next_check(state: SearchState) -> Proposal | None:
     if not state.has_data or state.left <= CLOSING_TRIALS or dataset.purpose[-1] not in INTERRUPTIBLE:
         return None
     if len(dataset) % 2 and (row := failure_to_retry(dataset)) is not None:
+        return Proposal(row, RECHECK)
+    if (row := cut_to_recheck(dataset)) is not None:
         return Proposal(row, RECHECK)
     if all(dataset.is_exact(name) for name in dataset.query.objectives):
         return None

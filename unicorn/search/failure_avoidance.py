@@ -42,16 +42,14 @@ def discounted(state: SearchState, rows: Floats, scores: Floats) -> Floats:
 def _flakiness(dataset: Dataset) -> float:
     """The chance that a configuration which failed works another time, by those that were run again."""
     repeated = [
-        dataset.ended_well[runs]
-        for runs in dataset.groups.values()
-        if len(runs) > 1 and not dataset.ended_well[runs].all()
+        dataset.ended_well[runs] for runs in dataset.groups.values() if len(runs) > 1 and dataset.failed[runs].any()
     ]
     return (sum(bool(ok.any()) for ok in repeated) + 0.5) / (len(repeated) + 1) / (1 if repeated else 2)
 
 
 def second_chances(dataset: Dataset) -> Floats:
     """Configurations that one failure, perhaps mere bad luck, keeps out of the running."""
-    failed = (~dataset.ended_well).tolist()
+    failed = dataset.failed.tolist()
     return dataset.rows[[r[0] for r in dataset.groups.values() if len(r) <= 2 and sum(failed[run] for run in r) == 1]]
 
 

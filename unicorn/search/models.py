@@ -42,8 +42,8 @@ class Models:
         return self._fits["direct"][1] if "direct" in self._fits else None
 
     def fit(self, dataset: Dataset, *, direct: bool = False) -> CausalModel:
-        """Through the events or, if `direct`, on the options alone."""
-        if direct or not dataset.events:
+        """Through the events or, if `direct`, on the options alone. Only that can learn from a cut run."""
+        if direct or not dataset.events or (dataset.cut & dataset.capped(self.targets)).any():
             return self._kept("direct", dataset, self._learners["runs"].direct)
         return self._kept("mediated", dataset, self._learners["runs"].mediated)
 
@@ -57,7 +57,7 @@ class Models:
         return self._kept(f"transferred, direct: {direct}", dataset, partial(source.model, direct=direct))
 
     def failures(self, dataset: Dataset) -> FailureModel | None:
-        return None if dataset.ended_well.all() else self._kept("failures", dataset, FailureModel.of)
+        return self._kept("failures", dataset, FailureModel.of) if dataset.failed.any() else None
 
     def trusted_sources(self, dataset: Dataset) -> list[Transfer]:
         """Best first. All are judged again as the runs grow, so an early decision can be overturned."""

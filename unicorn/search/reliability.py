@@ -7,6 +7,7 @@ import numpy as np
 from unicorn.data.arrays import Floats
 from unicorn.data.dataset import Dataset
 from unicorn.data.stalls import RECHECK
+from unicorn.search.cut_runs import stalled_cuts
 from unicorn.search.goals import Aim, mean_reading
 from unicorn.search.state import Plan, Proposal, SearchState
 
@@ -38,7 +39,7 @@ def lapses_of(dataset: Dataset, row: Floats) -> int:
 
 def failure_to_retry(dataset: Dataset) -> Floats | None:
     """Where some runs of a setting fail and others work, a second try tells chance from a cause among the options."""
-    failed = ~dataset.ended_well & (dataset.status != "timeout")  # a second timeout would cost too much
+    failed = dataset.failed & (dataset.status != "timeout")  # a second timeout would cost too much
     for owned in dataset.crash_owners if failed.sum() >= CONVINCING_LAPSES else ():
         retried = owned & failed & (dataset.purpose == RECHECK)
         is_mixed = min((owned & failed).sum(), (owned & dataset.ended_well).sum()) >= CONVINCING_LAPSES
@@ -79,8 +80,8 @@ def _runs_needed(dataset: Dataset) -> int:
 def _fewest_runs(dataset: Dataset, row: Floats, other: Floats) -> int:
     """Of any one of those settings. A run that goes further the same way counts, and after a lapse only its own do."""
     changed = np.flatnonzero(row != other)
-    if not len(changed) or lapses_of(dataset, row):
+    if not len(changed) or lapses_of(dataset, row) or stalled_cuts(dataset):
         return len(dataset.runs_of(row))
     onward = np.sign(row - other) * (dataset.rows - row) > 0
     is_ordered = np.array([axis.ordered for axis in dataset.encoding.axes])
-    return int(((dataset.rows == row) | (onward & is_ordered))[:, changed].sum(axis=0).min())
+    return int(((dataset.rows == row) | (onward & is_ordered))[~dataset.cut][:, changed].sum(axis=0).min())

@@ -11,6 +11,8 @@ from unicorn.query.space import Config
 VERIFY = "verify"  # on resuming, to see whether the system has changed
 UNFINISHED = "unfinished"  # started so late that the time budget ended it, which says nothing of its settings
 
+CUT = "cut"  # the purpose of a run that was too slow to matter; its status is `timeout`, but it is no failure
+
 
 @dataclass(frozen=True)
 class Trial:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import math
 import multiprocessing
 import os
 import pickle
@@ -86,8 +87,8 @@ class _RemoteExecutor:
     def open(self, query: Query) -> None:
         self._call(open_executor, query)
 
-    def measure(self, config: Config, limit_s: float | None) -> Run:
-        return self._call(measure, (dict(config), limit_s))
+    def measure(self, config: Config, limit_s: float | None, cut_s: float = math.inf) -> Run:
+        return self._call(measure, (dict(config), limit_s, cut_s))
 
     def close(self) -> None:
         self._is_closed = True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping
@@ -59,9 +60,9 @@ class Pool:
         self._error: UnicornError | None = None
         self._looked_s, self._had_workers_s = -LOOK_EVERY_S, time.monotonic()
 
-    def start(self, worker: Worker, config: Config, limit_s: float | None) -> None:
+    def start(self, worker: Worker, config: Config, limit_s: float | None, cut_s: float = math.inf) -> None:
         self.idle.remove(worker)
-        self._call(worker, lambda: worker.executor.measure(config, limit_s))
+        self._call(worker, lambda: worker.executor.measure(config, limit_s, cut_s))
 
     def reports(self, *, wait: bool) -> list[Report]:
         """All that has happened, perhaps after a short wait for anything to. A worker that reports an error is gone."""

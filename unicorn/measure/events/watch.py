@@ -13,7 +13,7 @@ from unicorn.measure.events import machine, tree
 from unicorn.measure.events.counters import Counters
 from unicorn.measure.events.split import TimeSplit
 from unicorn.measure.events.tree import read
-from unicorn.query.builtin_readings import OTHER_LOAD, STEAL, THROTTLED_TIME
+from unicorn.query.builtin_readings import LOST_SHARE, OTHER_LOAD, STEAL, THROTTLED_TIME
 
 STATES_PAUSE_S, MEMORY_PAUSE_S, THREADS_PAUSE_S = 0.01, 0.01, 0.05  # at least
 PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
@@ -148,6 +148,10 @@ class RunWatch(Watch):
             used.update(tree.growth(self._beside_before, tree.totals(self._family, *self._beside)))
             delay = {"scheduler_delay": self._split.delay_s} if "scheduler_delay" in run else {}
             return delay | self._split.readings(run["wall_time"], late_s, used)
+
+    def lost_share(self, wall_s: float) -> dict[str, float]:
+        """Of a run that was stopped. It tells one that other work held up from a slow one."""
+        return {LOST_SHARE: self.split({"wall_time": wall_s})[LOST_SHARE]}
 
     def _everyone(self) -> list[int]:
         return [pid for root in (self._pid, *self._beside) for pid in self._family.tree(root)[1:]]

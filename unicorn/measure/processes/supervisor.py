@@ -58,8 +58,10 @@ class Supervisor:
                         watch = held.enter_context(RunWatch(self.pid, self._pids_beside()))
                     link.send_message("go on")
             ended = Exit(**reply)
-            if watch is None or ended.timed_out:
+            if watch is None:
                 return ended
+            if ended.timed_out:
+                return replace(ended, readings={**ended.readings, **watch.lost_share(ended.readings["wall_time"])})
             # The supervisor's own figures are finer, and stand first, but it knows only the largest process's memory.
             sampled = watch.readings()
             peak = max(ended.readings["peak_memory"], sampled.get("peak_memory", 0))

@@ -103,13 +103,13 @@ class Reaper:
             late_s = _waited_for_core_s() - waited_before_s  # to stop the clock
         if ending == "message":  # Unicorn sends nothing during a run, so this is the socket's end
             raise EOFError
+        self._pause(request)
         if ending == "deadline":
             self._end_descendants()
             # It tells a command that hung from one that was still working.
             readings["cpu_time"] = sum(usage.ru_utime + usage.ru_stime for usage in self._reaped)
             return {"status": 0, "timed_out": True, "readings": readings}
 
-        self._pause(request)
         _, status, usage = os.wait4(pid, 0)
         self._reaped.append(usage)
         if status or not request["keep_background"]:

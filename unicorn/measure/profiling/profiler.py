@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import os
 import shutil
 import struct
@@ -13,6 +14,7 @@ from pathlib import Path
 
 from unicorn.errors import MeasurementError
 from unicorn.measure.adapter import Outcome
+from unicorn.measure.cutting import cutting_after
 from unicorn.measure.processes.compiling import preloading
 from unicorn.measure.processes.launch import Launch
 from unicorn.measure.processes.site import Site
@@ -99,9 +101,10 @@ class Profiler:
             logging.getLogger(__name__).info(TWINS)
             self._needs_twins = True
         if not (recording and recording.has_worked):
-            twin = run(recording := Recording(self._library, is_twin=True))
-            if not recording.has_worked:  # once may be chance
-                twin = run(recording)
+            with cutting_after(math.inf):
+                twin = run(recording := Recording(self._library, is_twin=True))
+                if not recording.has_worked:  # once may be chance
+                    twin = run(recording)
             if not (recording.has_worked or self._has_worked):
                 raise MeasurementError(f"The command works, but not under `profile`. {_REMEDY}\n{twin.detail}")
         return self._with_functions(outcome, recording)

@@ -31,7 +31,7 @@ class FailureModel:
     @classmethod
     def of(cls, dataset: Dataset, draws: int = DRAWS) -> FailureModel:
         """A function of the runs and the seed alone."""
-        rows, failed = dataset.rows, ~dataset.ended_well
+        rows, failed = dataset.rows[~dataset.cut], dataset.failed[~dataset.cut]
         if failed.all() or not failed.any() or not (priors := _priors(factors_of(dataset.encoding))):
             return cls((), (), ((),))
         rng = np.random.default_rng([dataset.query.entropy, len(dataset)])

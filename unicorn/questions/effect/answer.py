@@ -171,7 +171,7 @@ def _assumed(evidence: Evidence, contrast: Contrast) -> Iterator[str]:
     is_learned = bool(contrast.treatments) and not dataset.query.knowledge.complete
     if not dataset.is_table:
         yield from caveats.about_the_runs(evidence, _surveyed(dataset, contrast.outcome))
-    elif lost := int((~dataset.ended_well).sum()):
+    elif lost := int(dataset.failed.sum()):
         yield f"{lost} of {caveats.runs(len(dataset))} did not end well. This holds for those that did."
     if is_learned and dataset.is_observational:
         yield "The options were not set at random, so this assumes no hidden cause beyond those found."

@@ -59,7 +59,7 @@ def exhibits_of(evidence: Evidence, result: Result) -> Exhibits:
     dataset = evidence.dataset
     objectives = list(dataset.query.objectives)[:MOST_OBJECTIVES]
     asked = next((answer for answer in result.answers if isinstance(answer, FailuresAnswer)), None)
-    unasked = None if asked or dataset.ended_well.all() else failures.from_runs(dataset, WhyFailures("why failures"))
+    unasked = None if asked or not dataset.failed.any() else failures.from_runs(dataset, WhyFailures("why failures"))
     surface = Surface(evidence, has_failure_rules=any(answer and answer.rules for answer in (asked, unasked)))
     anchors = _anchors(dataset, result)
     causes = {name: surface.causes(name, named_causes(result, name)) for name in objectives}

@@ -29,25 +29,25 @@ def answer(evidence: Evidence, question: WhyFailures) -> FailuresAnswer:
 def from_runs(dataset: Dataset, question: WhyFailures) -> FailuresAnswer:
     """Needs no reading, and no good run."""
     model = FailureModel.of(dataset, DRAWS)
-    covers = {rule: rule.covers(dataset.rows) for rule in model.believed(CLAIMED_ODDS)}
-    claimed = sorted(covers, key=lambda rule: -int((covers[rule] & ~dataset.ended_well).sum()))
+    covers = {rule: rule.covers(dataset.rows) & ~dataset.cut for rule in model.believed(CLAIMED_ODDS)}
+    claimed = sorted(covers, key=lambda rule: -int((covers[rule] & dataset.failed).sum()))
     rules = tuple(FailureRule(condition=condition_of(r), **_rate(dataset, covers[r]).model_dump()) for r in claimed)
-    elsewhere = ~np.any([np.zeros(len(dataset), bool), *covers.values()], axis=0)
+    elsewhere = ~np.any([dataset.cut, *covers.values()], axis=0)
     return FailuresAnswer(
         question=question.text,
         basis="estimated" if rules else "measured",
         conditions=tuple(rule.condition for rule in rules),
         rules=rules,
         elsewhere=_rate(dataset, elsewhere) if elsewhere.any() else None,
-        runs=len(dataset),
-        failures=int((~dataset.ended_well).sum()),
+        runs=int((~dataset.cut).sum()),
+        failures=int(dataset.failed.sum()),
         caveats=(*_about_the_rules(dataset, model, claimed), *_about_the_runs(dataset, elsewhere, bool(rules))),
     )
 
 
 def _rate(dataset: Dataset, among: Mask) -> FailureRate:
     """With Clopper and Pearson's exact interval."""
-    failed = among & ~dataset.ended_well
+    failed = among & dataset.failed
     count, bad = int(among.sum()), int(failed.sum())
     low = float(betaincinv(bad, count - bad + 1, 0.025)) if bad else 0.0
     high = float(betaincinv(bad + 1, count - bad, 0.975)) if bad < count else 1.0
@@ -76,7 +76,7 @@ def _about_the_runs(dataset: Dataset, elsewhere: Mask, has_rules: bool) -> Itera
         yield f"This rests on {runs(len(dataset))}. More would give a firmer answer."
     if not dataset.ended_well.any():
         yield "No run ended well, so there is nothing to compare the failures with."
-    elif (unexplained := elsewhere & ~dataset.ended_well).any():
+    elif (unexplained := elsewhere & dataset.failed).any():
         mixed = sum(
             0 < dataset.ended_well[group].sum() < len(group) for group in dataset.groups.values() if len(group) > 1
         )

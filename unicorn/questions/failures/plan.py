@@ -50,7 +50,7 @@ def _next(state: SearchState) -> Proposal | None:
         return Proposal(row, "search")
     if wants_a_look and len(dataset) % LOOK_AROUND_EVERY == 0 and (row := _elsewhere(state)) is not None:
         return Proposal(row, "search")
-    if dataset.ended_well.any() and not dataset.ended_well.all():
+    if dataset.ended_well.any() and dataset.failed.any():
         steps = (_most_telling, _bisection) if len(dataset) % 2 else (_bisection, _most_telling)
         for step in (*steps, _corroboration, _retry):
             if (row := step(state, failures)) is not None:
@@ -61,8 +61,8 @@ def _next(state: SearchState) -> Proposal | None:
 def _middle_ground(state: SearchState, failures: FailureModel) -> Floats | None:
     """After a streak of failures, a run partway from a good one to anywhere: rules need good runs to stand out from."""
     dataset, encoding = state.dataset, state.encoding
-    streak = int(dataset.ended_well[::-1].argmax())
-    if not len(dataset.working) or streak < STREAK or dataset.ended_well.mean() >= 0.5:
+    streak = int((~dataset.failed)[::-1].argmax())
+    if not len(dataset.working) or streak < STREAK or dataset.failed.mean() <= 0.5:
         return None
     good = state.rng.choice(dataset.working, CANDIDATES)
     start = np.column_stack([axis.position(good[:, column]) for column, axis in enumerate(encoding.axes)])
@@ -121,7 +121,7 @@ def _bisection(state: SearchState, failures: FailureModel) -> Floats | None:
 def _candidates(state: SearchState) -> Floats:
     """Random rows, changes of failed runs, and mixtures of a failed run with a good one."""
     dataset, encoding, rng = state.dataset, state.encoding, state.rng
-    bad, good = (rng.choice(dataset.rows[kind], CANDIDATES) for kind in (~dataset.ended_well, dataset.ended_well))
+    bad, good = (rng.choice(dataset.rows[kind], CANDIDATES) for kind in (dataset.failed, dataset.ended_well))
     mixed = np.where(rng.random(bad.shape) < rng.uniform(0.3, 0.9, (CANDIDATES, 1)), bad, good)
     near = neighbours(encoding, bad, CANDIDATES, np.ones(len(encoding.names)), rng)
     return state.untried(valid(encoding, np.vstack([random_rows(encoding, CANDIDATES, rng, rounds=3), mixed, near])))
@@ -134,7 +134,7 @@ def _most_telling(state: SearchState, failures: FailureModel) -> Floats | None:
         return None
     risks = failures.risks(rows)
     luck = np.clip(
-        (~state.dataset.ended_well).mean() - failures.risks(state.dataset.rows).mean(axis=1, keepdims=True), 0.01, 1
+        state.dataset.failed.mean() - failures.risks(state.dataset.rows).mean(axis=1, keepdims=True), 0.01, 1
     )
     risks += (1 - risks) * luck
     information = _entropy(risks.mean(axis=0)) - _entropy(risks).mean(axis=0)

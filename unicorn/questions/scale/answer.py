@@ -119,7 +119,7 @@ def _runs(dataset: Dataset, question: Scale) -> Runs:
 
 def _notes(dataset: Dataset, question: Scale) -> Iterator[str]:
     matching = _matching(dataset, question)
-    if failures := int((matching & ~dataset.ended_well).sum()):
+    if failures := int((matching & dataset.failed).sum()):
         yield f"The law says nothing of the loads at which {caveats.runs(failures)} did not end well."
     if dataset.is_table and not matching.all():
         yield f"Only the {matching.sum():,} rows with the settings of {question.at or 'the defaults'} are used."

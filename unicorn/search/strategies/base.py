@@ -29,7 +29,7 @@ class Strategy(ABC):
 
     def explore(self, state: SearchState, goal: Goal) -> Proposal | None:
         """The next run of the initial design, from a source under `reuse` or space-filling. None after the last."""
-        if len(state.dataset.working) >= self.first_runs or is_warm(state, goal):
+        if len(state.dataset.working) + len(state.dataset.ruled_out) >= self.first_runs or is_warm(state, goal):
             return None
         return warm_start(state, goal) or proposed(spread_out(state), "explore")
 

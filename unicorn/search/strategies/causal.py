@@ -15,6 +15,7 @@ import numpy as np
 from unicorn.data.arrays import Floats, Indices
 from unicorn.model.causal import Prediction
 from unicorn.search.candidates import neighbours, random_rows, valid, whole_space
+from unicorn.search.costs import costs_of
 from unicorn.search.exploration import OFF_PATH_SHARE, SMALL_SPACE, option_weights, scoring_draws, spread_out
 from unicorn.search.failure_avoidance import admissible, discounted, near_failures, towards_the_edge
 from unicorn.search.goals import Goal, chance_of_all, expected_improvement, measured_within
@@ -48,6 +49,7 @@ class CausalSearch(Strategy):
         draws, measured = scoring_draws(model, goal.readings), contenders(dataset, model, goal)
         views, within = model.predict(measured, goal.readings, draws), measured_within(dataset, goal.bounds, measured)
         gain: Gain | None = None
+        costs = costs_of(state)
         if within.any():
             means = np.array([loss.means[:, within] for loss in goal.losses(views)])
             leaders, gain = self._over_the_best(means[0]) if len(means) == 1 else self._over_the_front(state, means)
@@ -59,7 +61,7 @@ class CausalSearch(Strategy):
             predictions = model.predict(rows, goal.readings, draws)
             chance = chance_of_all(goal.bounds, predictions, model, self.widening)
             losses = [Prediction(means, self.widening**2 * variances) for means, variances in goal.losses(predictions)]
-            return discounted(state, rows, chance * gain(losses) if gain else chance)
+            return discounted(state, rows, chance * gain(losses) if gain else chance) / costs(rows)
 
         if (row := towards_the_edge(state, parents)) is not None:
             return row
