@@ -25,6 +25,14 @@ Options = Annotated[
         help="An option: level=1..19, heap=32m..1g, size=1..4096:log, n=0..100:5, mode=a,b. Repeats.",
     ),
 ]
+FlagOptions = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--flag",
+        metavar="NAME=ARGUMENTS",
+        help="An option that passes these arguments, or none. With the same NAME again, they are alternatives.",
+    ),
+]
 Start = Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="An option's value today. Repeats.")]
 Minimize = Annotated[list[str] | None, typer.Option(metavar="NAME", help="An objective for which less is better.")]
 Maximize = Annotated[list[str] | None, typer.Option(metavar="NAME", help="An objective for which more is better.")]

@@ -127,6 +127,8 @@ def _lacking(
         if isinstance(option, Choice):
             offered = [option.spell(value) for value in option.values]
             had |= {*offered, *_same_values(offered, texts).values()}
+        elif option and option.amounts:
+            had |= {text for text in texts if option.amounts.number(text) is not None}
         elif name in second:
             had |= {text for text in texts if not math.isnan(_number(text))}
         lacking += (((name, text),) for text in texts if text not in had)

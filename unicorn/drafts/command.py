@@ -27,6 +27,7 @@ class Flags:
     ask: Sequence[str] = ()
     timeout: str | None = None
     warmup: int = 0
+    flags: Sequence[str] = ()  # NAME=ARGUMENTS: once for on or off, or once for each alternative
 
     @property
     def objectives(self) -> dict[str, Direction]:
@@ -35,7 +36,7 @@ class Flags:
 
 def draft_command(command: str, flags: Flags, cwd: str = "") -> str:
     """A placeholder that no flag describes gets an empty list, for the user to fill."""
-    options, start = _pairs("--option", flags.options), _pairs("--start", flags.start)
+    options, start = _domains(flags), _pairs("--start", flags.start)
     for name in start.keys() - options.keys():
         raise InputError(f"--start sets {quoted(name)}, which no --option names.{suggestion(name, options)}")
     for name in options:
@@ -43,7 +44,7 @@ def draft_command(command: str, flags: Flags, cwd: str = "") -> str:
             raise InputError(f"The command has no {{{name}}}, so the option {quoted(name)} would change nothing.")
     blanks = undescribed(command, flags)
     try:
-        refuse_shell_syntax(command, [*options, *blanks], Path())
+        refuse_shell_syntax(command, [*_pairs("--option", flags.options), *blanks], Path())
     except InputError as error:
         raise InputError(f"COMMAND: {error}") from None
     if not options and not blanks:
@@ -63,7 +64,7 @@ def draft_command(command: str, flags: Flags, cwd: str = "") -> str:
         *(f"    {writing.scalar(name)}: {writing.string(pattern)}" for name, pattern in metrics.items()),
         "",
         "options:  # a list such as [1, 2, 4], or a range such as {min: 1, max: 19}",
-        *(f"  {writing.scalar(name)}: {_domain(name, values)}" for name, values in options.items()),
+        *(f"  {writing.scalar(name)}: {domain}" for name, domain in options.items()),
         *(f"  {writing.scalar(name)}: []  # list its values" for name in blanks),
         "",
         "objectives:  # wall_time, cpu_time, peak_memory, or a number in any JSON object that it prints",
@@ -84,7 +85,20 @@ def draft_command(command: str, flags: Flags, cwd: str = "") -> str:
 
 
 def undescribed(command: str, flags: Flags) -> list[str]:
-    return [name for name in placeholders_in(command) if name not in _pairs("--option", flags.options)]
+    return [name for name in placeholders_in(command) if name not in _domains(flags)]
+
+
+def _domains(flags: Flags) -> dict[str, str]:
+    domains = {name: _domain(name, values) for name, values in _pairs("--option", flags.options).items()}
+    alternatives: dict[str, list[str]] = {}
+    for name, arguments in (pair for setting in flags.flags for pair in _pairs("--flag", [setting]).items()):
+        if name in domains:
+            raise InputError(f"Both --option and --flag name {quoted(name)}.")
+        alternatives.setdefault(name, []).append(arguments)
+    return domains | {
+        name: writing.mapping({"flag": texts[0]}) if len(texts) == 1 else f"{{flags: {writing.listed(texts)}}}"
+        for name, texts in alternatives.items()
+    }
 
 
 def _pairs(flag: str, settings: Sequence[str]) -> dict[str, str]:
@@ -106,5 +120,6 @@ def _domain(name: str, values: str) -> str:
     if "," not in values:
         raise InputError(
             f"--option {name}={values} has one value. Write a list such as 1,2,4 or a range such as 1..19."
+            + " For a flag that is on or off, use --flag." * values.startswith("-")
         )
     return writing.listed(value.strip() for value in values.split(","))

@@ -63,7 +63,8 @@ def comment(text: str) -> str:
 
 
 def written(option: Option, value: Value) -> str:
-    return string(value) if isinstance(value, str) and value != scalar(value) else option.spell(value)
+    text = option.spell(value)
+    return scalar(text) if isinstance(value, str) else text
 
 
 def domain(option: Option) -> str:

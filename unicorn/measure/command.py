@@ -98,6 +98,10 @@ class CommandAdapter:
             with self._count_in_jvms(commands.site) as jvms:
                 ended = group.run(launch, output.stdout.feed, output.stderr.feed, watched=True)
             outcome = with_cut_named(self._output.outcome(output, self._named(ended)), commands.timeout_s)
+        if outcome.status == "failed":
+            lines = outcome.detail.split("\n")
+            lines[1:1] = commands.filling.hints(self._system.command)
+            outcome = replace(outcome, detail="\n".join(lines))
         return outcome.with_times(jvms.readings(ended.readings.get("wall_time", 0))) if jvms else outcome
 
     def _count_in_jvms(self, site: Site) -> JvmCounters | nullcontext[None]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,7 +13,7 @@ from unicorn.errors import InputError, MeasurementError
 from unicorn.measure.processes.launch import Launch
 from unicorn.measure.processes.site import Site
 from unicorn.measure.processes.streams import Tail
-from unicorn.query.placeholders import LITERAL
+from unicorn.query.filling import Filling
 from unicorn.query.space import Config, Space
 from unicorn.query.systems import Arguments
 
@@ -36,8 +35,7 @@ class Commands(Generic[AnySite]):
         return replace(self, config=config, names={**self.names, **names})
 
     def fill(self, template: str) -> str:
-        """One pass, so a value that looks like a placeholder stays as it is."""
-        return self._pattern.sub(lambda match: self._values.get(match[0], match[1]), template)
+        return self.filling.text(template)
 
     def write(self, folder: Path, templates: Mapping[str, str]) -> None:
         for name in templates:
@@ -47,8 +45,8 @@ class Commands(Generic[AnySite]):
 
     def launch(self, arguments: Arguments) -> Launch:
         env = {"PATH": os.pathsep.join([*self.first_folders, self.site.path])} if self.first_folders else {}
-        env |= {name: self.fill(template) for name, template in self.env.items()}
-        return Launch([*map(self.fill, arguments)], self.folder, env, self.timeout_s)
+        env |= self.filling.variables(self.env)
+        return Launch(self.filling.arguments(arguments), self.folder, env, self.timeout_s)
 
     def hook(self, subject: str, arguments: Arguments, group: str, *, keep_background: bool = True) -> str:
         """Return what went wrong, if anything did. A hook that fails ends its process group."""
@@ -63,10 +61,5 @@ class Commands(Generic[AnySite]):
             raise MeasurementError(problem)
 
     @cached_property
-    def _values(self) -> dict[str, str]:
-        options = {name: option.spell(self.config[name]) for name, option in self.space.options.items()}
-        return {f"{{{name}}}": value for name, value in {"python": self.site.python, **self.names, **options}.items()}
-
-    @cached_property
-    def _pattern(self) -> re.Pattern[str]:
-        return re.compile("|".join([f"{LITERAL}([^{LITERAL}]*){LITERAL}", *map(re.escape, self._values)]))
+    def filling(self) -> Filling:
+        return Filling(self.space.options, self.config, {"python": self.site.python, **self.names})

@@ -13,7 +13,7 @@ from unicorn.query.conditions import parse_condition
 from unicorn.query.document import Place
 from unicorn.query.expressions import Rule
 from unicorn.query.feasibility import find_conflict
-from unicorn.query.options import build_option, has_domain, is_inferred, value_of, with_default
+from unicorn.query.options import build_option, has_domain, is_inferred, redefined, value_of, with_default
 from unicorn.query.placeholders import mentions
 from unicorn.query.scalars import Scalar
 from unicorn.query.schema import Source
@@ -99,7 +99,8 @@ def _narrowed(
         if name in offered and not has_domain(block):
             options[name] = with_default(offered[name], block.default, place.at("default"), units.get(name))
         else:
-            options[name] = build_option(name, block, place, units.get(name))
+            unit, own = units.get(name), offered.get(name)
+            options[name] = redefined(own, block, place, unit) if own else build_option(name, block, place, unit)
             if name in marked and block.default is None:
                 options[name] = _with_default_of(offered[name], options[name])
     return options

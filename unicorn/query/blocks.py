@@ -84,14 +84,18 @@ def _duration_s(tree: Tree) -> float:
         raise problem(str(error)) from None
 
 
+def as_arguments(tree: Tree) -> list[Tree]:
+    if isinstance(tree, list):
+        return tree
+    command = as_text(tree).replace("\\\n", "")  # a shell joins continued lines; shlex does not
+    try:
+        return [*map(Scalar.word, shlex.split(command))]
+    except ValueError as error:
+        raise problem(f"cannot be split into arguments: {str(error).lower().rstrip('.')}.") from None
+
+
 def _arguments(tree: Tree) -> list[Tree]:
-    if not isinstance(tree, list):
-        command = as_text(tree).replace("\\\n", "")  # a shell joins continued lines; shlex does not
-        try:
-            tree = [*map(Scalar.word, shlex.split(command))]
-        except ValueError as error:
-            raise problem(f"cannot be split into arguments: {str(error).lower().rstrip('.')}.") from None
-    if not tree or not as_text(tree[0]):
+    if not (tree := as_arguments(tree)) or not as_text(tree[0]):
         raise problem("the command is empty.")
     return tree
 

@@ -21,8 +21,8 @@ from unicorn.query.questions import Direction, Question
 from unicorn.query.readings import Readings, build_readings, build_units, check_reported, reported_by
 from unicorn.query.ready import build_system, is_folder
 from unicorn.query.schema import Source, has_templates
-from unicorn.query.shell_syntax import check_commands
-from unicorn.query.space import Choice, Option
+from unicorn.query.shell_syntax import check_commands, check_flags
+from unicorn.query.space import Choice, Option, arguments_of
 from unicorn.query.spec import Budget, Query
 from unicorn.query.sweeps import COEFFICIENTS, build_sweep
 from unicorn.query.systems import CommandSystem, TableSystem
@@ -112,7 +112,8 @@ def _build(
         check_options(system, space.options, (ready or source).place.at("system"))
     if isinstance(system, CommandSystem) and open_files:  # a stored campaign has run, whatever its commands held
         for each in filter(None, (ready, source)):
-            check_commands(system, space.options, each)
+            check_commands(system, [name for name, option in space.options.items() if not arguments_of(option)], each)
+        check_flags(system, space.options, source.place.at("system"))
     sweep, space = build_sweep(source, system, space)
     readings = build_readings(source, ready, system, space.options, units)
     readings = replace(readings, reported=(*readings.reported, *(COEFFICIENTS if sweep else ())))

@@ -17,7 +17,7 @@ from urllib.parse import quote, quote_plus, unquote
 from unicorn.errors import UnicornError
 from unicorn.query.credentials import Secrecy, Span, credentials_in, is_credential, is_unusual, looks_random, secrecy_of
 from unicorn.query.placeholders import LITERAL
-from unicorn.query.space import Choice, Option
+from unicorn.query.space import Choice, Option, arguments_of
 from unicorn.query.spec import Query
 from unicorn.query.systems import Arguments, CommandSystem, PluginSystem, Service, System
 
@@ -189,6 +189,12 @@ def mask_for(query: Query, referenced: Mapping[str, str] | None = None, *, has_s
     listed = "\n".join(public)
     secrets = {
         *_held(query.system),
+        *(
+            s
+            for option in options.values()
+            for flags in arguments_of(option).values()
+            for s in secrets_in(shlex.join(flags))
+        ),
         *(secret for secret in possible if secret not in listed and (looks_random(secret) or not has_settings)),
         *secrets_among(os.environ),
         *(secret for value in hidden for secret in list(secrets_in(value)) or [value]),

@@ -12,17 +12,18 @@ from unicorn.io.amounts import Amounts, suffix_of
 from unicorn.io.hints import quoted, suggestion
 from unicorn.io.quantities import read_amount, read_number
 from unicorn.query.document import Place
-from unicorn.query.scalars import Scalar
+from unicorn.query.scalars import Scalar, joined
 from unicorn.query.schema import OptionBlock
-from unicorn.query.space import Choice, Option, Range, Value, number_of
+from unicorn.query.space import Choice, Option, Range, Value, arguments_of, number_of
 
 NO_DEFAULT = ""  # of an option whose values come from a table's data
 _RANGE_KEYS = ("min", "max", "step", "log", "whole")
+_LIST_KEYS = ("values", "flag", "flags")
 LOG_SPAN = 10  # a range of sizes or durations whose ends are this many times apart is logarithmic
 
 
 def has_domain(block: OptionBlock) -> bool:
-    return block.values is not None or not block.model_fields_set.isdisjoint(_RANGE_KEYS)
+    return not block.model_fields_set.isdisjoint((*_LIST_KEYS, *_RANGE_KEYS))
 
 
 def is_inferred(option: Option) -> bool:
@@ -33,17 +34,31 @@ def is_inferred(option: Option) -> bool:
 def build_option(name: str, block: OptionBlock, place: Place, unit: str | None = None) -> Option:
     """The option without its `when`, which needs all the others. The system takes bare numbers in `unit`."""
     option: Option
-    if block.values is not None:
-        for key in _RANGE_KEYS:
-            if key in block.model_fields_set:
-                raise place.at(key).error(f"`{key}` belongs to a range, and cannot stand beside `values`.")
-        option = _choice(name, block.values, place.at("values"))
-        option = replace(option, amounts=Amounts.of([scalar.text for scalar in block.values], block.base))
+    given = [key for key in (*_LIST_KEYS, *_RANGE_KEYS) if key in block.model_fields_set]
+    if given and given[0] in _LIST_KEYS:
+        for key in given[1:]:
+            role = "belongs to a range" if key in _RANGE_KEYS else "gives the values too"
+            raise place.at(key).error(f"`{key}` {role}, and cannot stand beside `{given[0]}`.")
+        written = _switch(block.flag, place.at("flag")) if block.flag else block.values or block.flags or []
+        option = _choice(name, written, place.at(given[0]))
+        option = replace(option, amounts=Amounts.of([scalar.text for scalar in written], block.base))
     elif has_domain(block):
         option = _range(name, block, place, unit)
     else:
         option = Choice(name, (), NO_DEFAULT)
     return with_default(option, block.default, place.at("default"), unit)
+
+
+def redefined(ready: Option, block: OptionBlock, place: Place, unit: str | None) -> Option:
+    """A ready system's option, with the query's values. Where the ready ones are names of flags, these select some."""
+    is_named = any(value and joined(flags) != ready.spell(value) for value, flags in arguments_of(ready).items())
+    if not (is_named and block.values and isinstance(ready, Choice)) or any(each.arguments for each in block.values):
+        return build_option(ready.name, block, place, unit)
+    try:
+        values = tuple(dict.fromkeys(value_of(ready, scalar) for scalar in block.values))
+    except InputError as error:
+        raise place.at("values").error(f"{error} Give flags of your own under `flags`.") from None
+    return with_default(replace(ready, values=values, default=values[0]), block.default, place.at("default"))
 
 
 def with_default(option: Option, default: Scalar | None, place: Place, unit: str | None = None) -> Option:
@@ -57,7 +72,9 @@ def find_value(option: Choice, written: Scalar) -> Value | None:
     meaning = Scalar.bare(written.text).value
     by_meaning = (value for value in option.values if value == meaning)
     by_amount = (value for value in option.values if number_of(option, value) == number_of(option, meaning))
-    return next(chain(by_spelling, by_meaning, by_amount), None)
+    text = written.text if written.arguments is None else written.value
+    by_flags = (value for value, flags in option.arguments.items() if joined(flags) == text and value in option.values)
+    return next(chain(by_spelling, by_meaning, by_amount, by_flags), None)
 
 
 def value_of(option: Option, written: Scalar, unit: str | None = None) -> Value:
@@ -94,7 +111,17 @@ def _choice(name: str, written: list[Scalar], place: Place) -> Choice:
             )
         seen[scalar.value] = seen[scalar.text] = scalar
     spellings = {scalar.value: scalar.text for scalar in written if scalar.text != str(scalar.value)}
-    return Choice(name, tuple(scalar.value for scalar in written), written[0].value, spellings=spellings)
+    option = Choice(name, tuple(scalar.value for scalar in written), written[0].value, spellings=spellings)
+    if all(scalar.arguments is None for scalar in written):
+        return option
+    arguments = {scalar.value: (scalar.text,) if scalar.arguments is None else scalar.arguments for scalar in written}
+    return replace(option, arguments=arguments)
+
+
+def _switch(flag: Scalar, place: Place) -> list[Scalar]:
+    if not flag.arguments:
+        raise place.error("give the arguments to pass when it is on, such as --fast.")
+    return [Scalar(False, "off", arguments=()), Scalar(True, "on", arguments=flag.arguments)]
 
 
 def _in_unit(written: Scalar, name: str, unit: str | None) -> Scalar:

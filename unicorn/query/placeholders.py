@@ -20,7 +20,7 @@ _PLACEHOLDER = re.compile(r"(?<![$%])\{( *[\w.:-]+ *)\}")  # ${name} is a shell'
 
 
 def mentions(system: CommandSystem, option: str) -> bool:
-    return option in system.settings or _in(option, (text for _, text in _templates(system)))
+    return option in system.settings or _in(option, (text for _, text in templates_of(system)))
 
 
 def server_options(system: CommandSystem, options: Iterable[str]) -> list[str]:
@@ -39,7 +39,7 @@ def placeholders_in(text: str) -> list[str]:
 def check_placeholders(system: CommandSystem, options: Collection[str], place: Place) -> None:
     unused = [name for name in options if not mentions(system, name)]
     folders = ["trial_dir", "service_dir"] if system.service else ["trial_dir"]
-    for keys, text in _templates(system):
+    for keys, text in templates_of(system):
         for name in dict.fromkeys(_PLACEHOLDER.findall(text)):
             if name == "trial_dir" and keys[0] in ("service", "settings"):
                 raise place.at(*keys).error("this outlives a trial and its folder. A service has `{service_dir}`.")
@@ -88,7 +88,7 @@ def _in(option: str, texts: Iterable[str]) -> bool:
     return any(f"{{{option}}}" in text for text in texts)
 
 
-def _templates(system: CommandSystem) -> Iterator[tuple[Keys, str]]:
+def templates_of(system: CommandSystem) -> Iterator[tuple[Keys, str]]:
     """Every text in which placeholders are filled."""
     for keys, arguments in system.commands():
         if keys[-1] != "prefix":

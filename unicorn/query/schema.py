@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -34,6 +34,23 @@ def _value(tree: Tree) -> Scalar:
         raise blocks.expected("a number or a word", tree)
     blocks.as_text(tree)
     return tree
+
+
+def _flags(tree: Tree) -> Scalar:
+    return Scalar.of_arguments([] if blocks.is_null(tree) else [*map(blocks.as_text, blocks.as_arguments(tree))])
+
+
+def _setting(tree: Tree) -> Scalar:
+    return _flags(tree) if isinstance(tree, list) else _value(tree)
+
+
+def _alternatives(tree: Tree) -> list[Scalar]:
+    if not isinstance(tree, dict):
+        if not isinstance(tree, list):
+            raise blocks.problem("list the alternatives, or name them. For one that is on or off, write `flag`.")
+        return [*map(_flags, tree)]
+    named = blocks.as_mapping(tree).items()
+    return [replace(Scalar.bare(name), arguments=_flags(flags).arguments) for name, flags in named]
 
 
 def _direction(tree: Tree) -> Direction:
@@ -92,17 +109,27 @@ def _budget(tree: Tree) -> Tree:
 
 Levels: TypeAlias = list[list[Scalar]] | Literal["higher", "lower"]
 _WrittenLevels: TypeAlias = list[Written | list[Written]] | Literal["higher", "lower"]
-WrittenValue: TypeAlias = Annotated[Scalar, PlainValidator(_value, json_schema_input_type=Written)]
+_Flags: TypeAlias = Written | list[Written]
+WrittenValue: TypeAlias = Annotated[Scalar, PlainValidator(_setting, json_schema_input_type=_Flags)]
 Number: TypeAlias = Annotated[Scalar, PlainValidator(_end, json_schema_input_type=float | str)]
 
 
 class OptionBlock(Block):
-    """Listed values, or a range."""
+    """Listed values, a range, or flags."""
 
     null_is_a_word = ("default",)
 
-    values: Annotated[list[WrittenValue], read_by(blocks.as_list, list[Written] | Written)] | None = Field(
+    values: Annotated[list[WrittenValue], read_by(blocks.as_list, list[_Flags] | Written)] | None = Field(
         None, description="The values that it takes, or a range such as 32m..1g. Words have no order."
+    )
+    flag: Annotated[Scalar, PlainValidator(_flags, json_schema_input_type=_Flags)] | None = Field(
+        None, description="Arguments that are passed when it is `on`, and left out when it is `off`."
+    )
+    flags: Annotated[list[Scalar], PlainValidator(_alternatives, list[_Flags] | dict[str, _Flags | None])] | None = (
+        Field(
+            None,
+            description="Alternatives of any number of arguments, listed or named. Each is written as a command is.",
+        )
     )
     min: Number | None = Field(None, description="The lowest value of a range.")
     max: Number | None = Field(None, description="The highest value of a range.")
@@ -152,7 +179,7 @@ class SearchBlock(Block):
     cut_trials: Flag = Field(True, description="End a trial that is too slow to matter. If false, wait for each.")
 
 
-_Option: TypeAlias = Annotated[OptionBlock, read_by(_option, OptionBlock | list[Written] | Written | None)]
+_Option: TypeAlias = Annotated[OptionBlock, read_by(_option, OptionBlock | list[_Flags] | Written | None)]
 
 
 class QueryFile(Block):

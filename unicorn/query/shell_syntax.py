@@ -5,16 +5,20 @@ from __future__ import annotations
 import glob
 import re
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from unicorn.errors import InputError
 from unicorn.io.hints import quoted
-from unicorn.query.placeholders import OWN_PLACEHOLDERS
-from unicorn.query.scalars import Scalar
+from unicorn.query.document import Place
+from unicorn.query.filling import flag_pattern
+from unicorn.query.placeholders import OWN_PLACEHOLDERS, templates_of
+from unicorn.query.scalars import Scalar, joined
 from unicorn.query.schema import Source
-from unicorn.query.systems import CommandSystem
+from unicorn.query.space import Option, arguments_of
+from unicorn.query.systems import Arguments, CommandSystem
+from unicorn.query.variables import code_in
 
 _QUOTING = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|\$\{[^}]*\}""", re.DOTALL)
 # What a shell would make no sense of, and the program does.
@@ -49,22 +53,53 @@ def check_commands(system: CommandSystem, options: Collection[str], source: Sour
                 refuse_shell_syntax(written.text, options, system.folder)
 
 
+def check_flags(system: CommandSystem, options: Mapping[str, Option], place: Place) -> None:
+    """Refuse a place where flags would not arrive as they are, or would move the arguments after them."""
+    flagged = {f"{{{name}}}": [*flags.values()] for name, option in options.items() if (flags := arguments_of(option))}
+    for name in (name for name in system.settings if f"{{{name}}}" in flagged):
+        raise place.at("settings", name).error(f"a setting takes one value, and those of {quoted(name)} are flags.")
+    delicate = [name for name, values in flagged.items() if any(joined(flags) != " ".join(flags) for flags in values)]
+    for keys, text in templates_of(system) if delicate else ():
+        pieces = text.splitlines() if "files" in keys else [text]
+        in_quotes = " ".join(found for piece in pieces for found in _QUOTING.findall(piece))
+        for name in (name for name in delicate if name in in_quotes):
+            raise place.at(*keys).error(f"a value of {name} needs quotes of its own, so take those around it away.")
+    absent = flag_pattern(name for name, values in flagged.items() if () in values)
+    several = [name for name, values in flagged.items() if max(map(len, values)) > 1]
+    for keys, arguments in system.commands():
+        if arguments and all(re.fullmatch(absent, argument) for argument in arguments):
+            raise place.at(*keys).error("without its flags, this command is empty.")
+        moving = [index for index, word in enumerate(arguments) if word in several or re.fullmatch(absent, word)]
+        with place.at(*keys).blamed():
+            _refuse_moved_parameters(arguments, moving)
+
+
+def _refuse_moved_parameters(arguments: Arguments, moving: list[int]) -> None:
+    for script, program in code_in(arguments).items():
+        last = max(map(int, re.findall(r"\$\{?([0-9]{1,3})", arguments[script])), default=-1)
+        for index in (index for index in moving if program.endswith("sh") and script < index <= script + 1 + last):
+            raise InputError(
+                f"{arguments[index]} is any number of arguments, so ${last} would not always be the same one. "
+                'Write it in the script itself, without quotes, or put it last and use "$@".'
+            )
+
+
 def refuse_shell_syntax(command: str, options: Collection[str], folder: Path) -> None:
     """What is quoted or escaped is plain text, as is what only the program can mean."""
-    joined = command.replace("\\\n", "").strip()
-    bare = _QUOTING.sub(lambda found: _MASK * len(found[0]), joined)
+    whole = command.replace("\\\n", "").strip()
+    bare = _QUOTING.sub(lambda found: _MASK * len(found[0]), whole)
     bare = _OWN_SYNTAX.sub(lambda found: _MASK * len(found[0]), _FIND_ACTION.sub(rf"\1{_MASK}", bare))
     if found := _OPERATOR.search(bare):
         problem = f"{quoted(found[0])} would reach the program as plain text"
     elif _SECOND_LINE.search(bare):
         raise InputError(
             "no shell runs this command, so its lines would be the arguments of one program. If they are, end each "
-            f"but the last with a backslash. For several commands, write: {_through_a_shell(joined, options)}"
+            f"but the last with a backslash. For several commands, write: {_through_a_shell(whole, options)}"
         )
     elif found := _ASSIGNMENT.match(bare):
         raise InputError(
             f"no shell runs this command, so {quoted(found[0] + '…')} would be taken for the program. Put the word "
-            f"`env` in front, set the variable under `env`, or write: {_through_a_shell(joined, options)}"
+            f"`env` in front, set the variable under `env`, or write: {_through_a_shell(whole, options)}"
         )
     elif found := _VARIABLE.search(bare):
         raise InputError(
@@ -80,7 +115,7 @@ def refuse_shell_syntax(command: str, options: Collection[str], folder: Path) ->
     status = " Mind that a pipeline fails only if its last program does." if found and found[0] == "|" else ""
     raise InputError(
         f"no shell runs this command, so {problem}.{_TO_KEEP}{status} "
-        f"To have a shell run it, write: {_through_a_shell(joined, options)}"
+        f"To have a shell run it, write: {_through_a_shell(whole, options)}"
     )
 
 

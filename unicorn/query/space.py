@@ -26,6 +26,7 @@ class Choice:
     when: Rule | None = None
     spellings: Mapping[Value, str] = field(default_factory=dict)  # as written, such as 010 or 3.10
     amounts: Amounts | None = None  # if its words are sizes or durations
+    arguments: Mapping[Value, tuple[str, ...]] = field(default_factory=dict)  # of each value, if they are flags
 
     @cached_property
     def ordered(self) -> bool:
@@ -33,7 +34,7 @@ class Choice:
         return not any(map(math.isnan, numbers)) and len(set(numbers)) == len(numbers)
 
     def spell(self, value: Value) -> str:
-        """The value as a command line or a file gets it."""
+        """The value as it is shown, and as a command line or a file gets it unless it has `arguments`."""
         return self.spellings.get(value, str(value))
 
 
@@ -68,6 +69,11 @@ def number_of(option: Option, value: Value) -> float:
     """NaN for a word. A size or a duration counts the option's smallest unit."""
     number = option.amounts.number(value) if option.amounts else value
     return math.nan if number is None or isinstance(number, str) else number
+
+
+def arguments_of(option: Option) -> Mapping[Value, tuple[str, ...]]:
+    """Empty unless its values are flags, each of which is any number of arguments."""
+    return option.arguments if isinstance(option, Choice) else {}
 
 
 def listed_or_ends(option: Option) -> tuple[Value, ...]:

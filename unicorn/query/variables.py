@@ -79,7 +79,7 @@ class _Filler:
         return replace(part, **changed)  # type: ignore[arg-type]
 
     def arguments(self, arguments: Arguments, own: Mapping[str, str], where: str, *, is_far: bool) -> Arguments:
-        code = _code_in(arguments)
+        code = code_in(arguments)
         self._note(arguments)
         words = [word if index in code else self.text(word, own, where) for index, word in enumerate(arguments)]
         for index in (index for index, program in code.items() if is_far and _SHELL.fullmatch(program)):
@@ -138,7 +138,7 @@ def _is_credential(name: str) -> bool:
     return name.isupper() and name != "PWD" and name != "OLDPWD" and secrecy_of(name) > Secrecy.RANDOM
 
 
-def _code_in(arguments: Arguments) -> dict[int, str]:
+def code_in(arguments: Arguments) -> dict[int, str]:
     """The place of each argument that is code, to the program that runs it."""
     programs = [PurePosixPath(argument).name for argument in arguments]
     code: dict[int, str] = {}

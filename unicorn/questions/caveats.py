@@ -64,7 +64,8 @@ def about_support(dataset: Dataset, row: Floats) -> Iterator[str]:
     encoding, seen = dataset.encoding, dataset.rows[dataset.ok]
     for name, axis, code, codes in zip(encoding.names, encoding.axes, row, seen.T, strict=True):
         if not (codes.min() <= code <= codes.max() if axis.ordered else code in codes):
-            yield f"No run reaches {name} = {axis.decode(code)}, so this is an extrapolation."
+            value = encoding.space.options[name].spell(axis.decode(code))
+            yield f"No run reaches {name} = {value}, so this is an extrapolation."
 
 
 def about_gaps(evidence: Evidence, reading: str, rows: Floats, *, over_context: bool = False) -> Iterator[str]:

@@ -11,7 +11,7 @@ from unicorn.io.amounts import Amounts, suffix_of
 from unicorn.io.quantities import read_number
 from unicorn.model.failures.rules import Clause, Factor, Rule
 from unicorn.query.scalars import Scalar
-from unicorn.query.space import Choice
+from unicorn.query.space import Choice, arguments_of
 
 _BARE = re.compile(r"[A-Za-z_][\w:-]*(?:\.[\w:-]+)*")
 _KEYWORDS = ("and", "or", "not", "in")
@@ -31,6 +31,8 @@ def value_of(factor: Factor, code: float) -> str:
         amounts = _amounts(factor)
         return amounts.spell(float(f"{code / amounts.size():.12g}")) if amounts else f"{code:.12g}"
     option, value = factor.encoding.space.options[factor.names[0]], factor.axis.decode(code)
+    if arguments_of(option) and _is_bare(option.spell(value)):
+        return option.spell(value)
     if isinstance(value, bool):
         return str(value).lower()
     if not isinstance(value, str) or (option.amounts and re.fullmatch(r"[\w.]+", value) and suffix_of(value)):

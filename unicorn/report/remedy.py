@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 from collections.abc import Iterator, Mapping
 
 import yaml
 
+from unicorn.query.filling import Filling
 from unicorn.query.masking import mask_for, with_aliases
+from unicorn.query.space import arguments_of
 from unicorn.query.spec import Query
 from unicorn.query.systems import Arguments, CommandSystem, Service
 from unicorn.results import FixAnswer, OptimumAnswer, Result, Side
@@ -30,22 +31,27 @@ def native_lines(
     """
     config, options = after.configuration, with_aliases(query).space.options
     mask = mask_for(query, has_settings=not is_shared)
-    spelled = {f"{{{name}}}": option.spell(config[name]) for name, option in options.items() if name in config}
-    placeholder = re.compile("|".join(map(re.escape, spelled)))
+    filling = Filling(options, config)
     waiting = [name for name, value in config.items() if value != before.configuration[name]]
-
-    def fill(template: str) -> str:
-        return placeholder.sub(lambda found: spelled[found[0]], template)
-
     for place, is_shell, entries in _places(query):
         changed = [parts for parts in entries if any(f"{{{name}}}" in part for name in waiting for part in parts)]
-        if changed:
-            filled = [mask.arguments(map(fill, parts)) for parts in changed]
+        if changed := [parts for parts in changed if is_shell or filling.text(parts[0]).strip()]:
+            filled = [mask.arguments(_filled(parts, filling, is_shell)) for parts in changed]
             yield place, [shlex.join(parts) if is_shell else parts[0] for parts in filled]
             waiting = [n for n in waiting if not any(f"{{{n}}}" in part for parts in changed for part in parts)]
     if waiting:
-        rest = yaml.safe_dump({name: config[name] for name in waiting}, sort_keys=False, allow_unicode=True)
-        yield "Set these options:", rest.splitlines()
+        rest = {
+            name: options[name].spell(config[name]) if arguments_of(options[name]) else config[name] for name in waiting
+        }
+        yield "Set these options:", yaml.safe_dump(rest, sort_keys=False, allow_unicode=True).splitlines()
+
+
+def _filled(parts: Arguments, filling: Filling, is_shell: bool) -> list[str]:
+    if is_shell and parts[0] == "export":
+        name, _, template = parts[1].partition("=")
+        texts = filling.variables({name: template})
+        return ["export", f"{name}={texts[name]}"] if texts else ["unset", name]
+    return filling.arguments(parts) if is_shell else [filling.text(parts[0])]
 
 
 def _places(query: Query) -> Iterator[tuple[str, bool, list[Arguments]]]:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
 from unicorn.errors import InputError
 from unicorn.query.masking import MASK
 from unicorn.query.placeholders import mentions
+from unicorn.query.space import Choice, Config, arguments_of
 from unicorn.query.spec import Query
 from unicorn.query.systems import (
     CommandSystem,
@@ -27,6 +28,7 @@ from unicorn.query.systems import (
 # A project may move, and a run that was cut off stays a true lower bound under another timeout.
 _FREE_TO_CHANGE = ("folder", "timeout_s")
 KEPT = "kept"  # is stored with a definition, and is no part of it: see `Query.kept`
+_FLAGS = "flags"  # values may come and go, so these are compared only where they were measured
 
 
 def define(query: Query) -> dict[str, Any]:
@@ -47,6 +49,8 @@ def define(query: Query) -> dict[str, Any]:
             settings = {"lqn": digest, "users": system.users, "rate": system.rate, "think": system.think_s}
         case TableSystem():
             settings = {"table": system.path.name}
+    if flags := _flags(query):
+        settings[_FLAGS] = flags
     if sweep := query.sweep:
         settings["sweep"] = [sweep.load.name, sweep.load.values, sweep.throughput]
     return dict(json.loads(json.dumps(settings | {"options": options}, default=_plain)))
@@ -66,10 +70,31 @@ def differences(stored: Mapping[str, Any], current: Mapping[str, Any]) -> list[s
     """The changed settings, as lines of a diff."""
     lines = []
     for key in {**stored, **current}:
-        if key != KEPT and stored.get(key) != current.get(key):
+        if key not in (KEPT, _FLAGS) and stored.get(key) != current.get(key):
             sides = [(sign, _shown(key, side[key])) for sign, side in (("-", stored), ("+", current)) if key in side]
             lines += [f"{sign} {key}: {json.dumps(shown, ensure_ascii=False)}" for sign, shown in sides]
     return lines
+
+
+def changed_flags(stored: Mapping[str, Any], query: Query, measured: Sequence[Config]) -> list[str]:
+    """The measured values that now stand for other arguments, as lines of a diff."""
+    lines, sides = [], (("-", stored.get(_FLAGS, {})), ("+", _flags(query)))
+    for name, option in query.space.options.items():
+        used = {config.get(name) for config in measured}
+        for value in used.intersection(option.values if isinstance(option, Choice) else ()):
+            key, plain = f"{name} = {value}", [str(value)]
+            if sides[0][1].get(key) != sides[1][1].get(key):
+                lines += [f"{sign} {name}: {json.dumps(side.get(key, plain))}" for sign, side in sides]
+    return lines
+
+
+def _flags(query: Query) -> dict[str, list[str]]:
+    return {
+        f"{name} = {value}": list(flags)
+        for name, option in query.space.options.items()
+        for value, flags in arguments_of(option).items()
+        if flags != (option.spell(value),)
+    }
 
 
 def _shown(key: str, value: Any) -> Any:

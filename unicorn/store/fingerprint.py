@@ -14,8 +14,9 @@ from itertools import islice, product
 from pathlib import Path
 from typing import TypeAlias
 
+from unicorn.query.filling import text_of
 from unicorn.query.ready import Needs
-from unicorn.query.space import Choice
+from unicorn.query.space import Choice, arguments_of
 from unicorn.query.spec import Query
 from unicorn.query.systems import Arguments, CommandSystem, ModelSystem, PluginSystem, PythonSystem
 
@@ -144,12 +145,14 @@ def _words(texts: Iterable[str], query: Query) -> Iterator[str]:
     for text in texts:
         for piece in dict.fromkeys([text, *_WORD.findall(text)]):
             yield from _spellings(piece, query)
+    for option in query.space.options.values():
+        yield from (word for flags in arguments_of(option).values() for word in _WORD.findall(" ".join(flags)))
 
 
 def _spellings(text: str, query: Query) -> Iterator[str]:
     """With the listed values of its placeholders."""
     listed = {
-        f"{{{name}}}": [option.spell(value) for value in option.values]
+        f"{{{name}}}": [text_of(option, value) for value in option.values]
         for name, option in query.space.options.items()
         if isinstance(option, Choice) and f"{{{name}}}" in text
     }

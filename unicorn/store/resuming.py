@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from unicorn.errors import InputError
 from unicorn.query.spec import Query
 from unicorn.query.systems import TableSystem
-from unicorn.store.definition import define, differences, is_edited
+from unicorn.store.definition import changed_flags, define, differences, is_edited
 from unicorn.store.fingerprint import NamedFiles
 from unicorn.store.records import Database, Stop, next_revision
 from unicorn.store.schema import ROWS_FILE
@@ -36,7 +36,8 @@ def resume(folder: Path, database: Database, query: Query, files: NamedFiles) ->
 
     remedy += " To learn from the old trials there, list this one under `reuse`."
     measured = [row["readings"] for row in rows if row["status"] == "ok"]
-    diff = "".join(f"  {line}\n" for line in differences(earlier["definition"], define(query)))
+    flags = changed_flags(earlier["definition"], query, [row["config"] for row in rows])
+    diff = "".join(f"  {line}\n" for line in (*differences(earlier["definition"], define(query)), *flags))
     if measured and diff and is_edited(earlier["query_text"], query):
         raise InputError(f"The system has changed since the trials in {folder} were measured:\n{diff}{remedy}")
     changes = [f"`{name}` has other content" for name in files.changed_since(earlier["fingerprint"])]

@@ -26,6 +26,7 @@ def init(
         ),
     ],
     option: arguments.Options = None,
+    flag: arguments.FlagOptions = None,
     start: arguments.Start = None,
     minimize: arguments.Minimize = None,
     maximize: arguments.Maximize = None,
@@ -33,7 +34,7 @@ def init(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The file to create.")] = Path("query.yaml"),
 ) -> None:
     """Write a commented query to start from."""
-    flags = Flags(option or (), start or (), minimize or (), maximize or (), metric or ())
+    flags = Flags(option or (), start or (), minimize or (), maximize or (), metric or (), flags=flag or ())
     text, blanks = _draft(source, flags, out.resolve().parent)
     if not blanks:
         parse_query(text, out)

@@ -23,6 +23,7 @@ HEADER = "# Written by `unicorn tune`.\n"
 def tune(
     command: Annotated[str, typer.Argument(metavar="COMMAND", help="Such as 'zstd -{level} -c big'.")],
     option: arguments.Options = None,
+    flag: arguments.FlagOptions = None,
     start: arguments.Start = None,
     minimize: arguments.Minimize = None,
     maximize: arguments.Maximize = None,
@@ -42,7 +43,9 @@ def tune(
     quiet: arguments.Quiet = False,
 ) -> None:
     """Find a command's best settings, and why, with no query file."""
-    flags = Flags(option or (), start or (), minimize or (), maximize or (), metric or (), ask or (), timeout, warmup)
+    flags = Flags(
+        option or (), start or (), minimize or (), maximize or (), metric or (), ask or (), timeout, warmup, flag or ()
+    )
     for name in undescribed(command, flags):
         raise InputError(f"Give {{{name}}} its values, as in --option {name}=1,2,4 or --option {name}=1..19.")
     folder = out or unused_folder(api.default_folder(QUERY_FILE))

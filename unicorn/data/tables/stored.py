@@ -26,6 +26,7 @@ from unicorn.query.spec import Query
 from unicorn.store.export import header_of, write_rows
 
 FORMAT = 2
+_DECLARED = ("amounts", "arguments")  # of an option
 _KEY = b"unicorn"
 _EXPORTED_ROWS = 1000  # at a time
 
@@ -135,7 +136,7 @@ def _counted(column: pa.ChunkedArray, option: Option) -> Floats:
 
 def _described(option: Option) -> dict[str, Any]:
     """Enough for one that was inferred. The query itself gives the others."""
-    fields = {key: value for key, value in asdict(replace(option, when=None)).items() if key != "amounts"}
+    fields = {key: value for key, value in asdict(replace(option, when=None)).items() if key not in _DECLARED}
     return fields | {"spellings": list(option.spellings.items())} if isinstance(option, Choice) else fields
 
 

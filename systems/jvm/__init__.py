@@ -1,0 +1,1 @@
+"""The ready system `jvm`."""

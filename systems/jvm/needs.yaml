@@ -1,0 +1,2 @@
+programs: [java]
+conda: [openjdk=17]
