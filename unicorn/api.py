@@ -5,10 +5,13 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TextIO, cast
 
+from unicorn.campaign.manual import suggesting, telling
 from unicorn.comparison.findings import Comparison
 from unicorn.errors import InputError
 from unicorn.interop.findings import Audit
@@ -20,10 +23,10 @@ from unicorn.lenses.queueing.findings import Capacity, TraceSummary
 from unicorn.query.loader import load_query, parse_question
 from unicorn.query.masking import mask_for, masking_errors
 from unicorn.query.spec import Query
-from unicorn.query.systems import CommandSystem, ModelSystem, TableSystem
+from unicorn.query.systems import CommandSystem, ManualSystem, ModelSystem, TableSystem
 from unicorn.query.variables import filled
 from unicorn.report.sharing import restored, shared, shared_runs
-from unicorn.results import RESULT_FILE, Answer, Displayable, Progress, Result, ScaleAnswer
+from unicorn.results import RESULT_FILE, Answer, Displayable, Progress, Result, ScaleAnswer, Suggestion
 from unicorn.store.export import write_csv
 from unicorn.store.folder import output_path
 from unicorn.store.reusable import require_reusable
@@ -36,7 +39,13 @@ def _notebook_page(shown: Result | Answer) -> str:
     return render_answers(shown.answers, shown.graph) if isinstance(shown, Result) else render_answers([shown])
 
 
-Displayable.render_page = _notebook_page
+def _notebook_text(shown: Result | Answer) -> str:
+    from unicorn.report.notebook import as_text
+
+    return as_text(shown)
+
+
+Displayable.render_page, Displayable.render_text = _notebook_page, _notebook_text
 
 
 def check(query: str | Path) -> Query:
@@ -78,6 +87,11 @@ def run(
     Where the system is a table, nothing is measured, and the same `out` again answers afresh.
     """
     checked = load_query(Path(query))  # a campaign that has begun outlives its sources
+    if isinstance(checked.system, ManualSystem):
+        raise InputError(
+            f"{query} has a manual system, which Unicorn cannot run. Get its trials with `unicorn suggest`, "
+            "and store their readings with `unicorn tell`."
+        )
     if trials is not None:
         if trials < 1:
             raise InputError(f"The budget must be at least 1 trial, not {trials}.")
@@ -93,9 +107,73 @@ def run(
 
     parallelism = Parallelism(workers, scheduler)  # before the engine's slow import
     from unicorn.campaign.runner import run_campaign
+    from unicorn.report.notebook import showing_progress
 
-    with masking_errors(mask_for(checked)):
-        return run_campaign(checked, folder, on_progress, parallelism)
+    with masking_errors(mask_for(checked)), showing_progress(checked, on_progress) as on_trial:
+        return run_campaign(checked, folder, on_trial, parallelism)
+
+
+def tune(
+    function: Callable[..., object],
+    options: Mapping[str, object],
+    ask: str | Sequence[str],
+    out: str | Path | None = None,
+    *,
+    trials: int | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    on_progress: Callable[[Progress], None] | None = None,
+    timeout: float | str | None = None,
+    warmup: int | None = None,
+    **keys: Any,
+) -> Result:
+    """`run` for a function, with no query file: `tune(train, {"batch": [32, 64], "depth": range(9)}, "minimize loss")`.
+
+    The function takes the options by name, or as one dict. It returns a dict of readings, or the one number that is
+    asked about. To time it, ask about `wall_time`. Further `keys` are a query's, such as `configurations`.
+    Nothing is kept, except in `out`, which also gets the query as `tune.yaml`. A changed function begins afresh there.
+    """
+    from unicorn.drafts.function import draft_function, saved
+
+    system = {name: value for name, value in (("timeout", timeout), ("warmup", warmup)) if value is not None}
+    files = draft_function(function, options, ask, system, keys)
+    with (
+        TemporaryDirectory(prefix="unicorn-") if out is None else nullcontext(out) as folder,
+        saved(files, Path(folder)) as query,
+    ):
+        return run(query, folder, trials=trials, seed=seed, workers=workers, on_progress=on_progress)
+
+
+def suggest(query: str | Path, out: str | Path | None = None, *, count: int = 1) -> list[Suggestion]:
+    """Up to `count` different trials of a manual system, to run and to `tell`. Any number of processes may call it.
+
+    There are none while the campaign waits for those that are `pending`, and none once it has ended. Then it writes
+    `result.json` and `report.html` to `out`.
+    """
+    folder = default_folder(query) if out is None else Path(out)
+    return suggesting.next_batch(load_query(Path(query)), folder, count).trials
+
+
+def tell(
+    folder: str | Path,
+    trial: int,
+    readings: Mapping[str, float | str] | None = None,
+    *,
+    status: telling.Ending = "ok",
+    detail: str = "",
+    replace: bool = False,
+) -> None:
+    """Store a suggested trial's readings: numbers, or text such as "12ms". If it raises, nothing has changed.
+
+    `status` is "failed" or "timeout" where the configuration was at fault, with the reason as `detail`, and "lost"
+    where the trial never ran. Only with `replace` may a trial be told again.
+    """
+    telling.tell(Store.read(folder), trial, {} if readings is None else readings, status, detail, replace=replace)
+
+
+def pending(folder: str | Path) -> list[Suggestion]:
+    """The trials that were suggested, and are neither told nor lost."""
+    return suggesting.pending_in(Store.read(folder))
 
 
 def ask(folder: str | Path, question: str) -> Answer:

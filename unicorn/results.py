@@ -30,6 +30,11 @@ class Displayable(Record):
     """Shows itself in a notebook. Reports are built on results, so `unicorn.api` supplies the renderer from above."""
 
     render_page: ClassVar[Callable[[Any], str]]
+    render_text: ClassVar[Callable[[Any], str]]
+
+    def _repr_pretty_(self, printer: Any, _is_cycle: bool) -> None:
+        """For IPython in a terminal, and wherever a notebook's pages are not shown."""
+        printer.text(self.render_text())
 
     def _repr_html_(self) -> str:
         """The frame keeps the page's styles and the notebook's apart."""
@@ -385,6 +390,13 @@ class Result(Displayable):
 
     def to_json(self) -> str:
         return self.model_dump_json(by_alias=True, indent=2)
+
+
+class Suggestion(Record):
+    """A trial for the user to run, and to tell under this number."""
+
+    trial: int
+    configuration: dict[str, Value]
 
 
 class Progress(Record):

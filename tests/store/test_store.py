@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from unicorn import suggest
 from unicorn.errors import InputError
 from unicorn.measure.adapter import Call, Outcome
 from unicorn.query.loader import parse_query
@@ -252,7 +253,7 @@ def test_a_file_cannot_be_the_folder(folder):
     [
         (b"not a database" * 100, "damaged"),
         (5000, "damaged"),
-        ("PRAGMA user_version = 5", "format 5.*Upgrade"),
+        ("PRAGMA user_version = 6", "format 6.*Upgrade"),
         ("PRAGMA application_id = 1", "another program"),
     ],
     ids=["garbage", "cut short", "newer", "foreign"],
@@ -288,9 +289,24 @@ def profiled(number):
     )
 
 
-def test_a_store_of_format_4_opens_with_its_calls(tmp_path):
+def test_a_store_of_format_5_opens_with_its_suggestions_and_goes_on(tmp_path):
+    shutil.copy(Path(__file__).with_name("format-5.sqlite"), tmp_path / "campaign.sqlite")
+    store = Store.read(tmp_path)
+    assert [(t.number, t.outcome) for t in store.trials()] == [
+        (2, Outcome("ok", {"latency": 12}, units={"latency": "ms"}))
+    ]
+    assert [(each.number, each.state) for each in store.suggestions()] == [(1, "awaited"), (2, "awaited"), (3, "lost")]
+    (tmp_path / "query.yaml").write_text(store.query().text)
+    assert [each.trial for each in suggest(tmp_path / "query.yaml", tmp_path)] == [4]
+
+
+def test_a_store_of_format_4_opens_with_its_calls_and_resumes(tmp_path):
     shutil.copy(Path(__file__).with_name("format-4.sqlite"), tmp_path / "campaign.sqlite")
     assert Store.read(tmp_path).trials() == [trial(1), profiled(2)]
+    assert Store.read(tmp_path).suggestions() == []
+    with Store.open(tmp_path, query()) as store:
+        store.add(trial(3))
+        assert (store.trials(), store.suggestions()) == ([trial(1), profiled(2), trial(3)], [])
 
 
 def test_a_store_of_format_3_opens_with_its_units_and_resumes(tmp_path):

@@ -20,7 +20,7 @@ from unicorn.query.masking import distinct, mask_for, masking_errors
 from unicorn.query.ready import Needs
 from unicorn.query.space import Config
 from unicorn.query.spec import Query
-from unicorn.query.systems import CommandSystem, ModelSystem, PluginSystem, PythonSystem, TableSystem
+from unicorn.query.systems import CommandSystem, ManualSystem, ModelSystem, PluginSystem, PythonSystem, TableSystem
 from unicorn.query.variables import filled
 
 ENTRY_POINT_GROUP = "unicorn.adapters"
@@ -114,6 +114,8 @@ def _build(query: Query) -> Adapter:
             return _build_plugin(kind, query)
         case TableSystem():
             raise InputError("A `table` system holds past runs, and cannot be measured.")
+        case ManualSystem():
+            raise InputError("Only its user can measure a `manual` system.")
 
 
 def _build_command(system: CommandSystem, query: Query) -> Adapter:

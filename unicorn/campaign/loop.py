@@ -46,6 +46,15 @@ class Request(NamedTuple):
     question: str
 
 
+class Bookmark(NamedTuple):
+    """How far a campaign has come, beyond what its trials show."""
+
+    waiting: Sequence[str]  # the questions that are left, by their text
+    cut_short: Sequence[str]
+    false_endings: int
+    sequential_left: int
+
+
 class Campaign:
     def __init__(self, query: Query, history: Sequence[Trial] = (), sources: Sequence[Source] = ()) -> None:
         self._query, self._strategy, self._trials = query, strategy_named(query.strategy), list(history)
@@ -71,6 +80,22 @@ class Campaign:
     def is_settled(self) -> bool:
         """After the last request: whether every plan ended of its own accord."""
         return not self._cut_short
+
+    @property
+    def bookmark(self) -> Bookmark:
+        waiting = [question.text for question in self._waiting]
+        return Bookmark(waiting, sorted(self._cut_short), self._false_endings, self._sequential_left)
+
+    @property
+    def is_inside_plan(self) -> bool:
+        """Whether a plan has begun, and so may know something that no bookmark holds."""
+        return self._plan is not None
+
+    def open_at(self, bookmark: Bookmark) -> None:
+        """Go on with the question that another campaign of the same query had reached. Its plan begins again."""
+        self._turn_to([question for question in self._questions if question.text in bookmark.waiting])
+        self._cut_short = set(bookmark.cut_short) - set(bookmark.waiting)
+        self._false_endings, self._sequential_left = bookmark.false_endings, bookmark.sequential_left
 
     def leading_cause(self) -> str | None:
         """A first guess, from the model that is at hand. Asking changes nothing in the campaign."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -62,6 +62,21 @@ def run_campaign(
         raise Interrupted(result) from None
 
 
+def end_campaign(
+    store: Store, query: Query, stop: Stop, sources: Sequence[Source], mishaps: Iterable[Disturbance] = ()
+) -> Result:
+    """Answer from the stored trials, and write the result and the report."""
+    trials = store.current_trials()
+    dataset = _usable(query, trials)
+    store.record_stop(stop)
+    evidence = evidence_of(dataset)
+    result = conclude_from(evidence, len(levelled(query, trials)), _sentence(stop, query.budget), sources)
+    disturbances = (*result.disturbances, *about_workers(query, trials), *mishaps)
+    notes = (*result.notes, *about_taken_names(store.folder))
+    result = result.model_copy(update={"disturbances": disturbances, "notes": notes})
+    return publish(store, with_history(result, store, trials), evidence, trials)
+
+
 def answer_from_store(store: Store, question: str) -> Answer:
     dataset = stored_runs(store)
     parsed = parse_question(question, dataset.query)
@@ -101,16 +116,8 @@ class _Session:
         return Stop.TIME if len(trial_log.trials) + room < query.budget.trials else Stop.TRIALS
 
     def publish(self, stop: Stop, sources: Sequence[Source]) -> Result:
-        query, store, trials = self._query, self._store, self._store.current_trials()
-        dataset = _usable(query, trials)
-        store.record_stop(stop)
-        evidence = evidence_of(dataset)
-        result = conclude_from(evidence, len(levelled(query, trials)), _sentence(stop, query.budget), sources)
         mishaps = (Disturbance(kind="workers", finding=text, remedy=remedy) for text, remedy in self._mishaps.items())
-        disturbances = (*result.disturbances, *about_workers(query, trials), *mishaps)
-        notes = (*result.notes, *about_taken_names(store.folder))
-        result = result.model_copy(update={"disturbances": disturbances, "notes": notes})
-        return publish(store, with_history(result, store, trials), evidence, trials)
+        return end_campaign(self._store, self._query, stop, sources, mishaps)
 
     @property
     def _is_inline(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from unicorn.cli import streams
-from unicorn.cli.commands import archive, compare, export, init, lqn, queries, results, scale, tune, variance
+from unicorn.cli.commands import archive, compare, export, init, lqn, manual, queries, results, scale, tune, variance
 from unicorn.cli.status import Status
 from unicorn.errors import InputError, UnicornError
 
@@ -22,6 +22,8 @@ app = typer.Typer(
 app.command()(tune.tune)
 app.command()(init.init)
 app.command()(queries.run)
+app.command()(manual.suggest)
+app.command()(manual.tell)
 app.command()(results.ask)
 app.command()(results.report)
 app.command()(results.apply)

@@ -38,7 +38,7 @@ def measure_and_answer(
     """`command` is what follows `unicorn` on a line that resumes this campaign, up to its flags."""
     query = load_query(query_file)  # `api.check` would refuse to resume once a source under `reuse` is gone
     if isinstance(query.system, TableSystem):  # no trials to show, and nothing to resume
-        _show(api.run(query_file, out, seed=seed), query, out)
+        show_result(api.run(query_file, out, seed=seed), query, out)
         return
     if scheduler is None and (workers or 1) > 1 and not quiet:
         streams.tell(f"{workers} workers share this machine, and will disturb each other's timings.", "yellow")
@@ -50,7 +50,7 @@ def measure_and_answer(
     except (KeyboardInterrupt, Terminated) as interrupt:
         streams.leave_closed_terminal()
         if isinstance(interrupt, Interrupted | Terminated) and interrupt.result is not None:
-            _show(interrupt.result, query, out)
+            show_result(interrupt.result, query, out)
         flags = {"--out": out, "--trials": trials, "--seed": seed, "--workers": workers, "--scheduler": scheduler}
         given = (word for flag, value in flags.items() if value is not None for word in (flag, str(value)))
         streams.tell("Interrupted. Every finished trial is kept. To resume:", "yellow")
@@ -59,7 +59,7 @@ def measure_and_answer(
             raise
         raise typer.Exit(Status.INTERRUPTED) from None
     streams.leave_closed_terminal()
-    _show(result, query, out)
+    show_result(result, query, out)
 
 
 def unused_folder(first: Path) -> Path:
@@ -71,6 +71,6 @@ def unused_folder(first: Path) -> Path:
     return folder
 
 
-def _show(result: Result, query: Query, out: Path) -> None:
+def show_result(result: Result, query: Query, out: Path) -> None:
     streams.show(summary(result, query, streams.screen_lines() - 2))  # the last two: the report, and the prompt
     streams.say(f"Report: {output_path(out, REPORT_FILE)}")

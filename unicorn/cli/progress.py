@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from textwrap import indent
@@ -13,6 +12,7 @@ from rich.spinner import Spinner
 
 from unicorn.cli import streams
 from unicorn.report.notation import Notation
+from unicorn.report.progress import ProgressLine
 from unicorn.report.text import plain
 from unicorn.results import Progress
 from unicorn.store.trial import CUT, UNFINISHED, VERIFY
@@ -49,11 +49,10 @@ class _Narrator:
     """Hands each trial's line to `show_trial`. A new question and the first failure get lines that stay."""
 
     def __init__(self, notation: Notation, show_trial: Callable[[str], None]) -> None:
-        self._notation = notation
+        self._line = ProgressLine(notation)
         self._show_trial = show_trial
         self._question = ""
         self._has_shown_failure = self._has_shown_cut = False
-        self._first: tuple[int, float] | None = None  # the first trial seen, and when it ended
 
     def __call__(self, progress: Progress) -> None:
         streams.leave_closed_terminal()
@@ -70,26 +69,3 @@ class _Narrator:
             self._has_shown_failure = True
             streams.tell(f"Trial {progress.trial} is the first that went wrong ({progress.status}):", "yellow")
             streams.tell(indent(progress.detail.rstrip(), "  "))
-
-    def _line(self, progress: Progress) -> str:
-        outcome = "too slow to matter" if progress.purpose == CUT else progress.status
-        if progress.status == "ok":
-            outcome = ", ".join(self._reading(name, progress) for name in progress.readings)
-        line = f"trial {progress.trial:>{len(str(progress.budget))}}/{progress.budget}  {progress.purpose:<8} {outcome}"
-        cause = f"leading cause: {progress.leading_cause}" if progress.leading_cause else ""
-        return "  ".join(filter(None, (line, self._time_left(progress), cause)))
-
-    def _time_left(self, progress: Progress) -> str:
-        """At the pace so far, if the whole budget is used."""
-        first_trial, first_s = self._first = self._first or (progress.trial, time.monotonic())
-        if not first_trial < progress.trial < progress.budget:
-            return ""
-        pace_s = (time.monotonic() - first_s) / (progress.trial - first_trial)
-        minutes, seconds = divmod(round(pace_s * (progress.budget - progress.trial)), 60)
-        return f"{minutes // 60}h{minutes % 60:02}m left" if minutes >= 60 else f"{minutes}:{seconds:02} left"
-
-    def _reading(self, name: str, progress: Progress) -> str:
-        now = f"{name} {self._notation.quantity(name, progress.readings[name])}"
-        if name not in progress.best:
-            return now
-        return f"{now} (best run {self._notation.quantity(name, progress.best[name])})"

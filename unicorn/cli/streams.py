@@ -58,6 +58,10 @@ def answer(record: BaseModel, said: Conclusion, as_json: bool) -> None:
         show(conclusion_summary(said))
 
 
+def is_terminal() -> bool:
+    return sys.stdout.isatty()
+
+
 def screen_lines() -> int:
     """Of the terminal. Output to a file or a pipe may be as long as a printed page."""
     return max(_stdout.height, 24) if _stdout.is_terminal else 60

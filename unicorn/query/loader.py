@@ -25,7 +25,7 @@ from unicorn.query.shell_syntax import check_commands, check_flags
 from unicorn.query.space import Choice, Option, arguments_of
 from unicorn.query.spec import Budget, Query
 from unicorn.query.sweeps import COEFFICIENTS, build_sweep
-from unicorn.query.systems import CommandSystem, TableSystem
+from unicorn.query.systems import CommandSystem, ManualSystem, TableSystem
 
 
 def load_query(path: Path) -> Query:
@@ -114,6 +114,8 @@ def _build(
         for each in filter(None, (ready, source)):
             check_commands(system, [name for name, option in space.options.items() if not arguments_of(option)], each)
         check_flags(system, space.options, source.place.at("system"))
+    if isinstance(system, ManualSystem) and file.budget and file.budget.time:
+        raise source.place.at("budget", "time").error("Unicorn keeps no time for a manual system. Give `trials`.")
     sweep, space = build_sweep(source, system, space)
     readings = build_readings(source, ready, system, space.options, units)
     readings = replace(readings, reported=(*readings.reported, *(COEFFICIENTS if sweep else ())))

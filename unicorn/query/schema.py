@@ -187,7 +187,7 @@ class QueryFile(Block):
 
     description: Text = Field("", description="What this is, for the reader.")
     system: Annotated[dict[str, Any], read_by(blocks.as_mapping, BuiltInKind | dict[str, Any])] = Field(
-        description="What to measure: one of `command`, `python`, `table`, `lqn` and `use`, or a registered adapter."
+        description="What to measure: `command`, `python`, `table`, `lqn`, `manual`, `use` or a registered adapter."
     )
     options: Annotated[dict[str, _Option], read_by(_options, dict[str, _Option] | list[str])] | None = Field(
         None, description="What can be set."

@@ -8,7 +8,7 @@ from unicorn.io.hints import quoted, unknown
 from unicorn.query.schema import Source
 from unicorn.query.space import Choice, Space
 from unicorn.query.spec import Sweep
-from unicorn.query.systems import System, TableSystem
+from unicorn.query.systems import ManualSystem, System, TableSystem
 
 LEAST_LOADS = 4  # three coefficients, and one more to show the error
 COEFFICIENTS = ("sigma", "kappa", "lambda")
@@ -19,8 +19,9 @@ def build_sweep(source: Source, system: System, space: Space) -> tuple[Sweep | N
     if (block := source.file.sweep) is None:
         return None, space
     place, options = source.place.at("sweep"), dict(space.options)
-    if isinstance(system, TableSystem):
-        raise place.error("a table cannot be swept. Ask `scale` instead.")
+    if isinstance(system, TableSystem | ManualSystem):
+        kind = "table" if isinstance(system, TableSystem) else "manual system"
+        raise place.error(f"a {kind} cannot be swept. Ask `scale` instead.")
     if (load := options.pop(block.load, None)) is None:
         raise place.at("load").error(unknown("option", block.load, options))
     if not (isinstance(load, Choice) and load.ordered and len(load.values) >= LEAST_LOADS) or not all(

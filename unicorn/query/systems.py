@@ -70,6 +70,12 @@ def _function(target: str, info: ValidationInfo[_Context]) -> str:
     return target
 
 
+def _true(is_manual: bool) -> bool:
+    if not is_manual:
+        raise blocks.problem("write `manual: true`, or else give a `command` in its place.")
+    return is_manual
+
+
 def _pattern(text: str) -> str:
     try:
         return re.compile(text).pattern
@@ -314,6 +320,14 @@ class ModelSystem(Record):
 
 
 @dataclass(frozen=True)
+class ManualSystem(Record):
+    """A system that the user measures, with `unicorn suggest` and `unicorn tell`."""
+
+    manual: Annotated[Flag, AfterValidator(_true)] = key("Always true.")
+    expire_s: Seconds | None = key("A trial that is out for longer counts as lost, such as 2h.", None, alias="expire")
+
+
+@dataclass(frozen=True)
 class PluginSystem:
     """A system for an adapter that another package registers under `kind`."""
 
@@ -341,10 +355,11 @@ class UseBlock(Block):
     profile: Flag = Field(False, description=_PROFILE)
 
 
-System: TypeAlias = CommandSystem | PythonSystem | TableSystem | ModelSystem | PluginSystem
-BuiltInKind: TypeAlias = CommandSystem | PythonSystem | TableSystem | ModelSystem | UseBlock
+System: TypeAlias = CommandSystem | PythonSystem | TableSystem | ModelSystem | ManualSystem | PluginSystem
+BuiltInKind: TypeAlias = CommandSystem | PythonSystem | TableSystem | ModelSystem | ManualSystem | UseBlock
 _KINDS: dict[str, type[BuiltInKind]] = {
     "command": CommandSystem, "python": PythonSystem, "table": TableSystem, "use": UseBlock, "lqn": ModelSystem,
+    "manual": ManualSystem,
 }  # fmt: skip
 
 

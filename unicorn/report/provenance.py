@@ -12,7 +12,15 @@ from unicorn.data.dataset import Dataset
 from unicorn.query.masking import mask_for, with_aliases
 from unicorn.query.space import Choice, Option, listed_or_ends
 from unicorn.query.spec import Query
-from unicorn.query.systems import Arguments, CommandSystem, ModelSystem, PluginSystem, PythonSystem, TableSystem
+from unicorn.query.systems import (
+    Arguments,
+    CommandSystem,
+    ManualSystem,
+    ModelSystem,
+    PluginSystem,
+    PythonSystem,
+    TableSystem,
+)
 from unicorn.report.notation import quantity
 from unicorn.store.trial import CUT, Trial
 
@@ -22,6 +30,8 @@ _BARE = re.compile(r"[\w@%+=:,./*${}-]+")
 
 def command(query: Query) -> str:
     """To be run in the query's folder."""
+    if isinstance(query.system, ManualSystem):
+        return shlex.join(["unicorn", "suggest", query.path.name, "--out", "rerun"])
     budget = [] if isinstance(query.system, TableSystem) else ["--trials", str(query.budget.trials)]
     return shlex.join(["unicorn", "run", query.path.name, "--out", "rerun", *budget, "--seed", str(query.seed)])
 
@@ -63,6 +73,8 @@ def _system(query: Query) -> Iterator[tuple[str, str]]:
             yield "table", system.path.name
         case ModelSystem():
             yield "queueing model", system.path.name
+        case ManualSystem():
+            yield "system", "measured by its user"
         case PluginSystem():
             yield "adapter", system.kind
 
@@ -85,12 +97,11 @@ def facts(dataset: Dataset, trials: Sequence[Trial], environment: Mapping[str, s
             ("options", "assigned at random" if table.randomized else "observed, not assigned at random"),
         ]
     began = [f"{datetime.fromtimestamp(trial.started_at, UTC):%Y-%m-%d %H:%M} UTC" for trial in trials[:1]]
-    return [
-        ("trials", _tally(CUT if trial.purpose == CUT else trial.outcome.status for trial in trials)),
-        *(("first trial", moment) for moment in began),
-        ("time in trials", quantity(sum(trial.duration_s for trial in trials), "s")),
-        *environment.items(),
-    ]
+    statuses = (CUT if trial.purpose == CUT else trial.outcome.status for trial in trials)
+    counted = [("trials", _tally(statuses)), *(("first trial", moment) for moment in began)]
+    if isinstance(dataset.query.system, ManualSystem):  # nothing is known of the machine that measured
+        return [*counted, ("readings", "told by the user"), ("unicorn", environment.get("unicorn", "unknown"))]
+    return [*counted, ("time in trials", quantity(sum(t.duration_s for t in trials), "s")), *environment.items()]
 
 
 def mishaps(trials: Sequence[Trial]) -> list[list[Trial]]:

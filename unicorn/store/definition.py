@@ -16,6 +16,7 @@ from unicorn.query.spec import Query
 from unicorn.query.systems import (
     CommandSystem,
     JobLog,
+    ManualSystem,
     ModelSystem,
     PluginSystem,
     PythonSystem,
@@ -47,6 +48,8 @@ def define(query: Query) -> dict[str, Any]:
         case ModelSystem():
             digest = hashlib.sha256(system.path.read_bytes()).hexdigest()[:16]
             settings = {"lqn": digest, "users": system.users, "rate": system.rate, "think": system.think_s}
+        case ManualSystem():
+            settings = {"manual": True}
         case TableSystem():
             settings = {"table": system.path.name}
     if flags := _flags(query):

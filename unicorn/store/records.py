@@ -9,8 +9,8 @@ from enum import StrEnum
 from typing import Any, TypeAlias
 
 from unicorn.measure.adapter import Call, Outcome
-from unicorn.store.schema import ADDED_COLUMNS, JSON_COLUMNS
-from unicorn.store.trial import Trial
+from unicorn.store.schema import ADDED_COLUMNS, JSON_COLUMNS, SUGGESTIONS_SINCE
+from unicorn.store.trial import State, Suggested, Trial
 
 Row: TypeAlias = dict[str, Any]
 
@@ -60,6 +60,15 @@ class Database(sqlite3.Connection):
             )
             for row in rows
         ]
+
+    def suggestions(self) -> list[Suggested]:
+        """Told or not."""
+        has_table = self.value("PRAGMA user_version") >= SUGGESTIONS_SINCE
+        return [Suggested(**row) for row in self.rows("suggestions")] if has_table else []
+
+    def mark_suggestion(self, number: int, state: State) -> None:
+        """One that is lost stays so."""
+        self.execute("UPDATE suggestions SET state = ? WHERE number = ? AND state != ?", [state, number, State.LOST])
 
     def add_trial(self, trial: Trial) -> None:
         self.insert(

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from unicorn.errors import InputError
 from unicorn.query.spec import Query
-from unicorn.query.systems import TableSystem
+from unicorn.query.systems import ManualSystem, TableSystem
 from unicorn.store.definition import changed_flags, define, differences, is_edited
 from unicorn.store.fingerprint import NamedFiles
 from unicorn.store.records import Database, Stop, next_revision
@@ -22,6 +23,7 @@ class Resumption(NamedTuple):
     has_changed: bool = False  # something outside the query
     repaired_revision: int | None = None  # it never worked and was edited, so its failures say nothing any more
     held_table: bool = False
+    keeps_opening: bool = False  # a manual campaign resumes for every batch
 
 
 def resume(folder: Path, database: Database, query: Query, files: NamedFiles) -> Resumption:
@@ -29,7 +31,8 @@ def resume(folder: Path, database: Database, query: Query, files: NamedFiles) ->
     earlier, rows, remedy = database.opening(), database.current_rows(), "Choose another folder with --out."
     # Trials and a table's rows never share a folder: either may be the only copy.
     held_table, is_table = "table" in earlier["definition"], isinstance(query.system, TableSystem)
-    if is_table and database.value("SELECT count(*) FROM trials"):
+    has_suggested = bool(database.suggestions())  # such a trial may be running, or have taken days to fail
+    if is_table and (has_suggested or database.value("SELECT count(*) FROM trials")):
         raise InputError(f"{folder} holds a measured campaign, which a table may not replace. {remedy}")
     if held_table and not is_table and (folder / ROWS_FILE).exists():
         raise InputError(f"{folder} holds the rows of a table, which a campaign may not replace. {remedy}")
@@ -38,7 +41,7 @@ def resume(folder: Path, database: Database, query: Query, files: NamedFiles) ->
     measured = [row["readings"] for row in rows if row["status"] == "ok"]
     flags = changed_flags(earlier["definition"], query, [row["config"] for row in rows])
     diff = "".join(f"  {line}\n" for line in (*differences(earlier["definition"], define(query)), *flags))
-    if measured and diff and is_edited(earlier["query_text"], query):
+    if (measured or has_suggested) and diff and is_edited(earlier["query_text"], query):
         raise InputError(f"The system has changed since the trials in {folder} were measured:\n{diff}{remedy}")
     changes = [f"`{name}` has other content" for name in files.changed_since(earlier["fingerprint"])]
     if measured and diff and not changes:
@@ -50,7 +53,10 @@ def resume(folder: Path, database: Database, query: Query, files: NamedFiles) ->
         files.carry_over(earlier["fingerprint"])
 
     is_same_text = query.text == earlier["query_text"]
-    is_repair = not measured and (bool(diff) or not is_same_text)
+    is_same_plan = is_same_text and (earlier["seed"], earlier["budget"]) == (query.seed, asdict(query.budget))
+    if is_same_plan and isinstance(query.system, ManualSystem):
+        return Resumption(keeps_opening=True)
+    is_repair = not (measured or has_suggested) and (bool(diff) or not is_same_text)
     stop = Stop.SETTLED if is_same_text and earlier["stopped"] == Stop.SETTLED else Stop.UNKNOWN
     columns = {"revision": earlier["revision"], "changes": earlier["changes"], "stopped": stop}
     if changes and rows and not is_repair:

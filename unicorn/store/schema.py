@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 FILE_NAME = "campaign.sqlite"
 ROWS_FILE = "campaign.parquet"  # in place of trials, where the system is a table
-FORMAT = 4
+FORMAT = 5
 APPLICATION_ID = int.from_bytes(b"UNIC")
 
 _FIRST_FORMAT = (
@@ -33,13 +33,31 @@ _FIRST_FORMAT = (
     )""",
     f"PRAGMA application_id = {APPLICATION_ID}",
 )
+SUGGESTIONS_SINCE = 5
+# The trials that were handed to the user of a manual system. Each that comes back is stored under the same number.
+_SUGGESTIONS = """CREATE TABLE suggestions (
+    number INTEGER PRIMARY KEY,
+    config TEXT NOT NULL,
+    purpose TEXT NOT NULL,
+    question TEXT NOT NULL,
+    suggested_at REAL NOT NULL,
+    state TEXT NOT NULL
+)"""
 # Each later column, to the format that added it and to its value in older rows.
 ADDED_COLUMNS: dict[str, dict[str, tuple[int, str | int]]] = {
-    "openings": {"revision": (3, 1), "changes": (3, "[]"), "fingerprint": (3, "{}"), "stopped": (3, "")},
+    "openings": {
+        "revision": (3, 1),
+        "changes": (3, "[]"),
+        "fingerprint": (3, "{}"),
+        "stopped": (3, ""),
+        "journal": (5, "{}"),
+    },
+    "suggestions": {},
     "trials": {"host": (2, ""), "units": (3, "{}"), "revision": (3, 1), "calls": (4, "[]")},
 }
 JSON_COLUMNS = {
-    "openings": {"seed", "budget", "defaults", "definition", "environment", "changes", "fingerprint"},
+    "openings": {"seed", "budget", "defaults", "definition", "environment", "changes", "fingerprint", "journal"},
+    "suggestions": {"config"},
     "trials": {"config", "readings", "units", "calls"},
 }
 
@@ -47,6 +65,7 @@ JSON_COLUMNS = {
 def upgrade(format: int) -> Iterator[str]:
     """The statements that bring a store up to date. An empty file has format 0."""
     yield from () if format else _FIRST_FORMAT
+    yield from [_SUGGESTIONS] * (format < SUGGESTIONS_SINCE)
     for table, columns in ADDED_COLUMNS.items():
         for name, (since, default) in columns.items():
             if since > format:

@@ -18,6 +18,7 @@ from typing import Self
 from unicorn.errors import InputError, MeasurementError
 from unicorn.measure.readings import common_units, comparable
 from unicorn.query.spec import Budget, Query
+from unicorn.query.systems import ManualSystem
 from unicorn.store import schema
 from unicorn.store.definition import KEPT, define
 from unicorn.store.environment import describe_environment
@@ -25,7 +26,7 @@ from unicorn.store.fingerprint import NamedFiles
 from unicorn.store.folder import LOCK_FILE, check_folder, clearing_drafts, create_private, make_private, remove_outputs
 from unicorn.store.records import Database, Row, Stop, next_revision
 from unicorn.store.resuming import Resumption, resume
-from unicorn.store.trial import VERIFY, Trial
+from unicorn.store.trial import VERIFY, Suggested, Trial
 
 BUSY_TIMEOUT_S = 30.0
 LOG_INDEX_BYTES = 32 << 10
@@ -44,10 +45,10 @@ class Store:
 
     @classmethod
     def open(cls, folder: Path | str, query: Query) -> Self:
-        """Create the campaign or resume it, and keep other campaigns out until `close`."""
+        """Create the campaign or resume it, and keep other campaigns out until `close`. Manual ones take turns."""
         store = cls(Path(folder))
         try:
-            store._lock()
+            store._lock(wait=isinstance(query.system, ManualSystem))
             store._begin(query)
         except BaseException:
             store.close()
@@ -100,6 +101,24 @@ class Store:
     def record_stop(self, stop: Stop) -> None:
         with self._writing("why the campaign stopped") as database:
             database.update_opening(stopped=stop)
+
+    @contextmanager
+    def transaction(self, what: str) -> Iterator[Database]:
+        """All of a change or none. It needs no `open`, so any number of processes may tell while one suggests."""
+        try:
+            with closing(self._connect("mode=rw")) as database, database:
+                database.execute("BEGIN IMMEDIATE")
+                yield database
+        except sqlite3.Error as error:
+            raise MeasurementError(f"Cannot store {what} in {self.folder}: {error}. Nothing has changed.") from error
+
+    def suggestions(self) -> list[Suggested]:
+        with self._reading() as database:
+            return database.suggestions()
+
+    def journal(self) -> Row:
+        """What a manual campaign needs to go on where it was. A changed query has none."""
+        return dict(self._opening()["journal"])
 
     def trials(self) -> list[Trial]:
         """Every trial of every revision in order, each with exactly the options of the latest query."""
@@ -175,14 +194,14 @@ class Store:
         if self._writer and self._files and self._files.note_writes():
             self._writer.update_opening(fingerprint=self._files.fingerprint)
 
-    def _lock(self) -> None:
+    def _lock(self, *, wait: bool) -> None:
         """A folder that is refused gains no file."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             check_folder(self.folder, holds_campaign=self._is_begun())
             create_private(self.folder / LOCK_FILE)
             lock = self._held.enter_context((self.folder / LOCK_FILE).open("ab"))
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # the kernel releases it, however we end
+            fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))  # the kernel releases it, however we end
             create_private(self._path)
             self._held.enter_context(clearing_drafts(self.folder))
         except BlockingIOError:
@@ -212,27 +231,30 @@ class Store:
             make_private(self.folder, *[schema.ROWS_FILE] * resumed.held_table)
             if resumed.has_changed:
                 remove_outputs(self.folder)
-            # A commit is one append to the log, with no fsync to disturb the next measurement.
-            database.execute("PRAGMA journal_mode = WAL")
-            database.execute("PRAGMA synchronous = NORMAL")
-            self._held.callback(_fold_log_into_file, database)
+            # A commit is one append to the log, with no fsync to disturb the next measurement. Told readings are
+            # worth the fsync, and may come from several machines, which cannot share the log's index.
+            if not isinstance(query.system, ManualSystem):
+                database.execute("PRAGMA journal_mode = WAL")
+                database.execute("PRAGMA synchronous = NORMAL")
+                self._held.callback(_fold_log_into_file, database)
             with database:
                 for statement in ("BEGIN IMMEDIATE", *schema.upgrade(format)):
                     database.execute(statement)
                 database.execute("DELETE FROM trials WHERE revision = ?", [resumed.repaired_revision])
-                database.insert(
-                    "openings",
-                    opened_at=time.time(),
-                    query_text=query.text,
-                    query_path=str(query.path.absolute()),
-                    seed=query.seed,
-                    budget=asdict(query.budget),
-                    defaults={name: option.default for name, option in query.space.options.items()},
-                    definition=define(query) | ({KEPT: query.kept} if query.kept else {}),
-                    environment=describe_environment(),
-                    fingerprint=files.fingerprint,
-                    **resumed.columns,
-                )
+                if not resumed.keeps_opening:
+                    database.insert(
+                        "openings",
+                        opened_at=time.time(),
+                        query_text=query.text,
+                        query_path=str(query.path.absolute()),
+                        seed=query.seed,
+                        budget=asdict(query.budget),
+                        defaults={name: option.default for name, option in query.space.options.items()},
+                        definition=define(query) | ({KEPT: query.kept} if query.kept else {}),
+                        environment=describe_environment(),
+                        fingerprint=files.fingerprint,
+                        **resumed.columns,
+                    )
         except (sqlite3.Error, json.JSONDecodeError) as error:
             if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
                 raise MeasurementError(f"Cannot write {self._path}: {error}. Is the disk full?") from error
@@ -243,7 +265,8 @@ class Store:
     def _reading(self) -> Iterator[Database]:
         try:
             if self._path.is_file():
-                with closing(self._connect("immutable=1" if self._is_frozen() else "mode=ro")) as database:
+                mode = "mode=rw" if Path(f"{self._path}-journal").exists() else "mode=ro"  # to undo a killed commit
+                with closing(self._connect("immutable=1" if self._is_frozen() else mode)) as database:
                     database.execute("BEGIN")
                     if self._format(database):
                         yield database

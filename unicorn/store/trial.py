@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from unicorn.measure.adapter import Outcome
 from unicorn.query.space import Config
@@ -16,7 +17,7 @@ CUT = "cut"  # the purpose of a run that was too slow to matter; its status is `
 
 @dataclass(frozen=True)
 class Trial:
-    number: int  # from 1, in the order finished
+    number: int  # from 1, in the order finished or, for a manual system, suggested
     config: Config
     outcome: Outcome
     purpose: str = "search"  # why it was run, such as start, search or confirm
@@ -25,3 +26,23 @@ class Trial:
     duration_s: float = 0.0  # with warm-ups and hooks
     host: str = ""  # of the worker that ran it; empty without workers
     revision: int = 1  # of the system; each change to it begins the next
+
+
+class State(StrEnum):
+    """Of a suggested trial, until it is told. It can be told in any state."""
+
+    AWAITED = "awaited"
+    PASSED_OVER = "passed over"  # no plan waits for it, but it keeps its place in the budget
+    LOST = "lost"
+
+
+@dataclass(frozen=True)
+class Suggested:
+    """A trial that was handed to the user to measure."""
+
+    number: int
+    config: Config
+    purpose: str
+    question: str
+    suggested_at: float  # seconds since the epoch
+    state: str = State.AWAITED

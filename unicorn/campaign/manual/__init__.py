@@ -1,0 +1,1 @@
+"""Campaigns whose trials the user runs, with no process that lasts from one call to the next."""
