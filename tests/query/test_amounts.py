@@ -236,6 +236,7 @@ def test_answers_and_the_export_spell_values_as_the_system_does(campaign):
     assert (effect.levels, effect.value) == (("32m", "512m"), pytest.approx(-120, rel=0.2))
 
 
+@pytest.mark.slow
 def test_an_export_is_a_table_and_a_campaign_is_a_source(campaign, tmp_path):
     from unicorn.data.sources import read_source
 

@@ -7,6 +7,9 @@ import pytest
 from query.writing import query, refusal
 
 from unicorn.campaign.adapters import open_adapter
+from unicorn.data.encoding import Encoding
+from unicorn.data.tables.options import option_codes
+from unicorn.data.tables.reading import read_table
 from unicorn.drafts.command import Flags, draft_command
 from unicorn.errors import InputError
 from unicorn.measure.adapter import Outcome
@@ -16,6 +19,7 @@ from unicorn.query.masking import mask_for
 from unicorn.report.notation import Notation
 from unicorn.report.remedy import native_lines
 from unicorn.results import Side
+from unicorn.store.export import write_csv
 from unicorn.store.store import Store
 from unicorn.store.trial import Trial
 
@@ -176,3 +180,14 @@ def test_a_campaign_resumes_with_more_flags_but_not_with_other_flags_under_a_mea
     for flags in ("{flags: {one: -a -e}}", "[one, two]"):
         with pytest.raises(InputError, match=r'- gc: \["-a"\]'):
             resume(flags)
+
+
+def test_exported_flags_and_sizes_read_back_as_a_table(tmp_path):
+    parsed = loaded(tmp_path, {"command": "true"}, "{gc: {flags: ['', -a, -a -b]}, x: {flag: -x}, heap: [[], 1m, 1g]}")
+    configs = [{"gc": "", "x": True, "heap": "1g"}, {"gc": "-a -b", "x": False, "heap": ""}]
+    with (tmp_path / "runs.csv").open("w") as stream:
+        write_csv(parsed, [Trial(1, config, Outcome("ok", {"wall_time": 1.0})) for config in configs], stream)
+    (tmp_path / "runs.csv").write_text((tmp_path / "runs.csv").read_text().replace("1g", "1024m"))
+    table, encoding = read_table(tmp_path / "runs.csv", [*parsed.space.options]), Encoding(parsed.space)
+    codes = [option_codes(option, table, table.find(name)).tolist() for name, option in parsed.space.options.items()]
+    assert codes == encoding.rows(configs).T.tolist()

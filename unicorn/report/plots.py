@@ -25,7 +25,7 @@ _MOST_POINTS = 600  # of a kind in a chart; a browser draws some 20,000 a second
 _MOST_RUNS_A_SIDE = 60
 _MOST_COMPARED = 6  # readings
 _MOST_TRADED = 3
-_TICKS = 5
+_TICKS = 4
 _SWARM_WIDTH = 0.3
 _DODGE = 0.16  # between two curves' whiskers, in levels
 _START_AND_OTHER: tuple[Tone, ...] = ("caution", "accent")
@@ -40,7 +40,7 @@ def effect_chart(effect: Effect, notation: Notation, tones: Sequence[Tone] = _ST
     option = notation.options[effect.option]
     if isinstance(option, Range) and effect.is_ordered:
         places = [float(number_of(option, level)) for level in effect.levels]
-        x = Axis(effect.option, log=option.log, ticks=_ticks(option))
+        x = Axis(effect.option, log=option.log, ticks=_ticks(option, places))
     else:
         labels = [notation.setting(effect.option, level) for level in effect.levels]
         places, x = [float(place) for place in range(len(labels))], Axis(effect.option, labels=labels)
@@ -61,11 +61,13 @@ def effect_chart(effect: Effect, notation: Notation, tones: Sequence[Tone] = _ST
     return Chart(f"{effect.objective} by {effect.option}", x, y, marks, height_px=250)
 
 
-def _ticks(option: Range) -> list[tuple[float, str]]:
+def _ticks(option: Range, places: Sequence[float]) -> list[tuple[float, str]]:
     """Sizes and durations are marked as the system spells them."""
     if option.amounts is None:
         return []
-    codes = np.unique(RangeAxis(option).at(np.linspace(0, 1, _TICKS))).tolist()
+    axis = RangeAxis(option)
+    first, last = axis.position(np.array([min(places), max(places)]))
+    codes = np.unique(axis.at(np.linspace(first, last, _TICKS))).tolist()
     return [(code, str(option.value(code))) for code in codes]
 
 

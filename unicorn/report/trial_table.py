@@ -158,7 +158,8 @@ def _settings(option: str, values: Sequence[Value], notation: Notation) -> Json:
     distinct = sorted(set(values), key=lambda value: (isinstance(value, str), value))
     spellings = {value: notation.setting(option, value) for value in distinct}
     amounts, unit = _amounts(spellings.values())
-    order = sorted(spellings.values(), key=lambda word: amounts.get(word, math.inf))
+    own = notation.options[option].amounts  # by which 1010kB is below 1MB
+    order = sorted(spellings.values(), key=lambda word: (own and own.number(word)) or amounts.get(word, math.inf))
     column = words(option, [spellings[value] for value in values], order)
     if not amounts:
         return column

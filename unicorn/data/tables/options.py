@@ -127,6 +127,11 @@ def option_codes(option: Option, table: Table, column: int) -> Floats:
         spelled.get(text, alike.get(_likeness(meaning, unit), as_true.get(truth_of(text))))
         for text, meaning in meanings.items()
     ]
+    if option.amounts:  # 1024m finds 1g
+        counted = _by_key(option, [number_of(option, value) for value in option.values])
+        values = [
+            counted.get(number_of(option, text)) if v is None else v for v, text in zip(values, meanings, strict=True)
+        ]
     return words.spread([math.nan if value is None else axis.encode(value) for value in values])
 
 
