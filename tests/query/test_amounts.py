@@ -225,6 +225,7 @@ def exported(folder):
     return stream.getvalue()
 
 
+@pytest.mark.slow
 def test_answers_and_the_export_spell_values_as_the_system_does(campaign):
     why, what_if = json.loads((campaign / "out" / "result.json").read_text())["answers"]
     assert [(cause["option"], cause["at"], cause["versus"]) for cause in why["root_causes"]] == [("heap", "32m", "1g")]

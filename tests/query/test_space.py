@@ -34,7 +34,7 @@ def test_a_list_with_a_word_is_unordered():
         ("{x: [1, true]}", "equal as values"),
         ("{x: [1, '1']}", "listed twice"),
         ("{x: []}", "is empty"),
-        ("{x: [[1, 2]]}", "found a list"),
+        ("{x: [[1, [2]]]}", "found a list"),
         ("{x: }", "needs values"),
         ("[x]", "needs values"),
         ("{}", "nothing to vary"),
