@@ -25,6 +25,7 @@ from unicorn.query.masking import mask_for, masking_errors
 from unicorn.query.spec import Query
 from unicorn.query.systems import CommandSystem, ManualSystem, ModelSystem, TableSystem
 from unicorn.query.variables import filled
+from unicorn.query.workloads import with_runs
 from unicorn.report.sharing import restored, shared, shared_runs
 from unicorn.results import RESULT_FILE, Answer, Displayable, Progress, Result, ScaleAnswer, Suggestion
 from unicorn.store.export import write_csv
@@ -48,9 +49,17 @@ def _notebook_text(shown: Result | Answer) -> str:
 Displayable.render_page, Displayable.render_text = _notebook_page, _notebook_text
 
 
+def _loaded(path: Path) -> Query:
+    if not (query := load_query(path)).ready_system:
+        return query
+    from unicorn.campaign.server_settings import with_server_settings
+
+    return with_server_settings(query)
+
+
 def check(query: str | Path) -> Query:
     """Read and validate a query file, without measuring. Raises `InputError` for anything that would stop a run."""
-    checked = load_query(Path(query))
+    checked = _loaded(Path(query))
     filled(checked, os.environ)
     for source in () if isinstance(checked.system, TableSystem) else checked.reuse:
         require_reusable(source, checked)
@@ -86,7 +95,7 @@ def run(
     `workers` trials run at once: on this machine or, with the address of a Dask `scheduler`, on its cluster.
     Where the system is a table, nothing is measured, and the same `out` again answers afresh.
     """
-    checked = load_query(Path(query))  # a campaign that has begun outlives its sources
+    checked = _loaded(Path(query))  # a campaign that has begun outlives its sources
     if isinstance(checked.system, ManualSystem):
         raise InputError(
             f"{query} has a manual system, which Unicorn cannot run. Get its trials with `unicorn suggest`, "
@@ -95,7 +104,7 @@ def run(
     if trials is not None:
         if trials < 1:
             raise InputError(f"The budget must be at least 1 trial, not {trials}.")
-        checked = replace(checked, budget=replace(checked.budget, trials=trials))
+        checked = with_runs(checked, trials)
     if seed is not None:
         checked = replace(checked, seed=seed)
     folder = default_folder(query) if out is None else Path(out)

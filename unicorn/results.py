@@ -108,6 +108,24 @@ class Side(Record):
     readings: dict[str, Estimate]  # empty where the configuration never ran to its end
 
 
+class WorkloadGain(Record):
+    """One objective on one workload, at the start and as recommended."""
+
+    workload: str
+    reading: str
+    before: Estimate | None  # None where the configuration never ran to its end
+    after: Estimate | None
+    gain: Estimate | None  # a fraction of `before`, above zero where it is better. None without a change or a ratio
+
+
+class Conflict(Record):
+    """An option on which workloads surely lose by each other's best value."""
+
+    option: str
+    reading: str
+    best: dict[str, Value]  # of each of those workloads
+
+
 class BaseAnswer(Displayable):
     question: str
     basis: Basis
@@ -145,6 +163,8 @@ class FixAnswer(BaseAnswer):
     before: Side
     after: Side
     candidates: tuple[Repair, ...] = ()  # the likely ones first, and of those the smallest
+    workloads: tuple[WorkloadGain, ...] = ()
+    conflicts: tuple[Conflict, ...] = ()
 
 
 class OptimumAnswer(BaseAnswer):
@@ -157,6 +177,8 @@ class OptimumAnswer(BaseAnswer):
     before: Side
     after: Side
     front: tuple[Side, ...] = ()  # for several objectives: the configurations that no other beats on all of them
+    workloads: tuple[WorkloadGain, ...] = ()
+    conflicts: tuple[Conflict, ...] = ()
 
     @property
     def is_advised(self) -> bool:

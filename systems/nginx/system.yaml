@@ -57,3 +57,17 @@ units:
 
 configurations:
   stock: {}
+
+own_command:
+  system:
+    env: {NGINX_URL: "http://127.0.0.1:{port}", NGINX_ROOT: "{service_dir}/www"}
+    metrics:  # wrk's, whose percentiles need --latency
+      throughput: '^Requests/sec: +([\d.]+)'
+      latency: '^ +Latency +([\d.]+)'
+      latency_p50: '^ +50% +([\d.]+)'
+      latency_p99: '^ +99% +([\d.]+)'
+    timeout:
+  events: [connections, worker_time, peak_memory]
+  objectives: {wall_time: minimize, throughput: maximize, latency: minimize, latency_p50: minimize,
+    latency_p99: minimize}
+  units: {latency_p50: ms}

@@ -91,3 +91,57 @@ units:
 
 configurations:
   stock: {}
+
+server_settings:
+  command: "{python} -I -S cluster.py list {service_dir}"
+  file: postgresql.conf
+  line: "{name} = '{value}'"
+  fixed: [listen_addresses, port, unix_socket_directories, data_directory, config_file, hba_file, ident_file,
+    external_pid_file, shared_preload_libraries, lc_messages, logging_collector, log_destination, log_directory,
+    log_filename, log_line_prefix, log_connections, log_min_duration_sample, log_statement_sample_rate]
+  guarantees:
+    fsync: {durability: [[off, 0], [on, 1]]}
+    full_page_writes: {durability: [[off, 0], [on, 1]]}
+    synchronous_commit: {durability: [[off, 0], local, remote_write, [on, 1], remote_apply]}
+    default_transaction_isolation: {isolation: [[read uncommitted, read committed], repeatable read, serializable]}
+    autovacuum: {vacuuming: [[off, 0], [on, 1]]}
+    track_counts: {vacuuming: [[off, 0], [on, 1]]}
+    archive_mode: {replication: [[off, 0], [on, 1], always]}
+    row_security: {security: [[off, 0], [on, 1]]}
+
+own_command:
+  system:
+    service:
+      setup: "{python} -I -S cluster.py create {service_dir} {port}"
+      ready: pg_isready --host {service_dir} --port {port} -U bench -d 'dbname=template1 hostaddr='
+      fresh: true  # so that the caches are alike, whichever setting has changed
+      reload:
+      live:
+      stats: >-
+        sh -c 'psql -X --host "$1" --port "$2" -U bench -d "dbname=template1 hostaddr=" -v is_own=on --file stats.sql
+        && "$3" -I -S latencies.py "$1/../client"' sh {service_dir} {port} {python}
+      gauges:
+        latency: '^latency ([\d.]+)'
+        latency_p50: '^latency_p50 ([\d.]+)'
+        latency_p95: '^latency_p95 ([\d.]+)'
+        latency_p99: '^latency_p99 ([\d.]+)'
+    env:
+      PGHOST: "{service_dir}"
+      PGPORT: "{port}"
+      PGUSER: bench
+      PGDATABASE: postgres
+      PGPASSFILE: "{service_dir}/../client/pgpass"
+      DATABASE_URL: postgresql://bench@127.0.0.1:{port}/postgres
+    setup: env {service_dir}/../client/client setup {command}
+    prepare: env {service_dir}/../client/client prepare {command}
+    command: env {service_dir}/../client/client load {command}
+    check: env {service_dir}/../client/client check {command}
+    cleanup: env {service_dir}/../client/client cleanup {command}
+    metrics:
+      throughput: '^tps = ([\d.]+)'
+    timeout:
+  events: [temp_bytes, spills, temp_io_time, buffer_hits, buffer_misses, buffer_io_time, wal_bytes, wal_syncs,
+    wal_io_time, cpu_time, peak_memory]
+  objectives: {wall_time: minimize, throughput: maximize, latency: minimize, latency_p50: minimize,
+    latency_p95: minimize, latency_p99: minimize}
+  units: {latency_p50: ms, latency_p95: ms, latency_p99: ms}

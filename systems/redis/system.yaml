@@ -12,9 +12,9 @@ system:
         activerehashing {activerehashing}
         hz {hz}
         io-threads {io_threads}
-    start: >-
-      redis-server {service_dir}/redis.conf --dir {service_dir} --port 0 --unixsocket {service_dir}/redis.sock
-      --save '' --auto-aof-rewrite-percentage 0
+        save ""
+        auto-aof-rewrite-percentage 0
+    start: redis-server {service_dir}/redis.conf --dir {service_dir} --port 0 --unixsocket {service_dir}/redis.sock
     ready: redis-cli -e -s {service_dir}/redis.sock PING
     reload: >-
       redis-cli -e -s {service_dir}/redis.sock CONFIG SET hash-max-listpack-entries {hash_max_listpack_entries}
@@ -24,7 +24,7 @@ system:
     # A restart would otherwise replay the writes of every trial so far.
     stop: [sh, -c, 'redis-cli -s "$1/redis.sock" SHUTDOWN NOSAVE; rm -rf "$1/appendonlydir"', sh, "{service_dir}"]
     stats: sh stats.sh {service_dir}/redis.sock
-    counters:  # for each command
+    counters: &counters  # for each command
       command_time: '^command_time (\d+) per (?P<per>\d+)'
       socket_reads: '^socket_reads (\d+) per (?P<per>\d+)'
       socket_writes: '^socket_writes (\d+) per (?P<per>\d+)'
@@ -69,3 +69,56 @@ units:
 
 configurations:
   stock: {}
+
+server_settings:
+  command: "{python} -I -S settings.py {service_dir}"
+  file: redis.conf
+  line: "{name} {value}"
+  fixed: [port, bind, unixsocket, dir, dbfilename, appendfilename, appenddirname, daemonize, supervised, pidfile,
+    logfile, requirepass, aclfile, replicaof, slaveof, cluster-enabled]
+  guarantees:
+    save: {durability: higher}  # no schedule is a number, so none may replace another
+    no-appendfsync-on-rewrite: {durability: [yes, no]}
+    rdbchecksum: {integrity: [no, yes]}
+    sanitize-dump-payload: {integrity: [no, clients, yes]}
+    stop-writes-on-bgsave-error: {durability: [no, yes]}
+    protected-mode: {security: [no, yes]}
+    maxmemory-policy:
+      keeping keys:
+        - [allkeys-lru, allkeys-lfu, allkeys-random]
+        - [volatile-lru, volatile-lfu, volatile-random, volatile-ttl]
+        - noeviction
+
+own_command:
+  system:
+    service:
+      setup: sh server.sh create {service_dir} {port}
+      start: sh server.sh serve {service_dir} {port}
+      fresh: true  # a change of settings re-encodes no key that exists
+      reload:
+      live:
+      counters:
+        <<: *counters
+        misses: '^misses (\d+) per (?P<per>\d+)'
+        evictions: '^evictions (\d+) per (?P<per>\d+)'
+      gauges:
+        used_memory: '^used_memory:(\d+)'
+        command_time_p99: '^command_time_p99 ([\d.]+)'
+        throughput: '^throughput ([\d.]+)'
+        latency: '^latency ([\d.]+)'
+        latency_p50: '^latency_p50 ([\d.]+)'
+        latency_p95: '^latency_p95 ([\d.]+)'
+        latency_p99: '^latency_p99 ([\d.]+)'
+    env: {REDIS_HOST: 127.0.0.1, REDIS_PORT: "{port}", REDIS_URL: "redis://127.0.0.1:{port}"}
+    setup: env {service_dir}/client setup {command}
+    prepare: env {service_dir}/client prepare {command}
+    command: env {service_dir}/client load {command}
+    check: env {service_dir}/client check {command}
+    cleanup: env {service_dir}/client cleanup {command}
+    metrics:
+    timeout:
+  events: [command_time, socket_reads, socket_writes, misses, evictions, used_memory, disk_written_bytes,
+    running_time, core_wait_time, io_wait_time, sleep_time]
+  objectives: {wall_time: minimize, throughput: maximize, latency: minimize, latency_p50: minimize,
+    latency_p95: minimize, latency_p99: minimize, command_time_p99: minimize}
+  units: {latency_p50: ms, latency_p95: ms, command_time_p99: us}

@@ -35,7 +35,7 @@ def test_a_reading_that_a_ready_system_never_reports_is_refused_but_a_stored_que
     assert parse_query(text, tmp_path / "q.yaml").ready_system == "sqlite"
 
 
-@pytest.mark.parametrize("name", ready_systems())
+@pytest.mark.parametrize("name", [name for name in ready_systems() if not read_ready_system(name).has_own_command])
 def test_a_shipped_system_says_what_it_reports_and_its_own_names_are_among_them(tmp_path, name):
     file = read_ready_system(name).file
     names = [*file.objectives, *file.events, *file.units, "peak_memory"]

@@ -1,6 +1,5 @@
-"""The ready systems, on the real programs. One that this machine lacks is skipped, but CI must have the databases."""
+"""The ready systems, on the real programs."""
 
-import os
 import subprocess
 import sys
 from contextlib import closing
@@ -8,22 +7,20 @@ from dataclasses import replace
 
 import pytest
 from cli.running import ENVIRONMENT, unicorn
+from installed import require
 
 from experiments.ready_systems import PLANTED, QUERIES, campaign
 from unicorn.campaign.adapters import open_adapter
 from unicorn.errors import MeasurementError
 from unicorn.query.loader import load_query
 from unicorn.query.readings import reported_by
-from unicorn.query.ready import Needs, read_ready_system
+from unicorn.query.ready import read_ready_system
 from unicorn.query.space import Choice
 
 
 def example(name):
-    query = load_query(QUERIES / f"{name}.yaml")
-    lacking = Needs.read(name, query.system.folder).lacking()
-    if lacking and not (os.environ.get("CI") and name in ("postgresql", "redis")):
-        pytest.skip(f"this machine lacks {', '.join(lacking)}")
-    return query
+    require(name)
+    return load_query(QUERIES / f"{name}.yaml")
 
 
 def extremes(query):

@@ -62,7 +62,7 @@ class _ValidatingAdapter:
 
     def __init__(self, query: Query) -> None:
         self._query, self._adapter = query, _build(query)
-        is_ours = isinstance(query.system, CommandSystem | PythonSystem) and query.sweep is None
+        is_ours = isinstance(query.system, CommandSystem | PythonSystem) and not (query.sweep or query.workloads)
         self._built_in_units = BUILT_IN_UNITS if is_ours else {}
 
     def measure(self, config: Config) -> Outcome:
@@ -97,6 +97,10 @@ def _build(query: Query) -> Adapter:
         from unicorn.lenses.scaling.sweep import SweepAdapter
 
         return SweepAdapter(query, _ValidatingAdapter)
+    if query.workloads is not None:
+        from unicorn.campaign.workloads import WorkloadsAdapter
+
+        return WorkloadsAdapter(query, _named_readings(query), _ValidatingAdapter)
     match query.system:
         case CommandSystem(watch=True):
             from unicorn.lenses.variance.watching.adapter import WatchingAdapter
@@ -133,12 +137,7 @@ def _build_command(system: CommandSystem, query: Query) -> Adapter:
 
         system = system.with_variables(profile.variables("{trial_dir}"))
         readers.append(profile.read)
-    folders: list[str] = []
-    if query.ready_system and query.ready_folder:
-        needs = Needs.read(query.ready_system, query.ready_folder)
-        folders = needs.first_folders()
-        if not system.prefix and "PATH" not in system.env and (lacking := needs.lacking()):
-            raise MeasurementError(f"The ready system `{needs.system}` lacks {', '.join(lacking)}. {needs.remedy()}")
+    folders = first_folders(system, query)
     adapter: CommandAdapter
     if system.service or system.settings or system.prefix:
         from unicorn.measure.service.adapter import ServiceAdapter
@@ -149,6 +148,16 @@ def _build_command(system: CommandSystem, query: Query) -> Adapter:
     if adapter.profiler:
         adapter.profiler.protect(query.objectives)
     return adapter
+
+
+def first_folders(system: CommandSystem, query: Query) -> list[str]:
+    """What goes in front of PATH. Refuses a ready system that lacks something."""
+    if not (query.ready_system and query.ready_folder):
+        return []
+    needs = Needs.read(query.ready_system, query.ready_folder)
+    if not system.prefix and "PATH" not in system.env and (lacking := needs.lacking()):
+        raise MeasurementError(f"The ready system `{needs.system}` lacks {', '.join(lacking)}. {needs.remedy()}")
+    return needs.first_folders()
 
 
 def _build_plugin(kind: str, query: Query) -> Adapter:

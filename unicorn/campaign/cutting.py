@@ -39,7 +39,7 @@ class Cutting:
         self._dataset, self._limit_s = dataset, 0.0  # on a quiet machine
         self._whole: list[tuple[Floats, Floats]] = []  # pairs of configurations whose mixtures an answer needs
         self._is_inferred = False
-        is_possible = isinstance(query.system, CommandSystem | PythonSystem) and not query.sweep
+        is_possible = isinstance(query.system, CommandSystem | PythonSystem) and not (query.sweep or query.workloads)
         if query.cut_trials and is_possible and any(question.recommends for question in query.questions):
             self._limit_s = max(self._note(query, question) for question in query.questions)
         self._limit_s = self._limit_s or math.inf

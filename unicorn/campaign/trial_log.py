@@ -101,6 +101,8 @@ class TrialLog:
 
 def _progress(dataset: Dataset, trial: Trial, done: int, budget: int, leading_cause: str | None) -> Progress:
     objectives, readings = dataset.query.objectives, trial.outcome.readings
+    if dataset.query.workloads and readings and trial.number in dataset.numbers[-1:]:  # a worst case needs the start
+        readings = {name: float(dataset.as_run(name)[-1]) for name in objectives if name in readings}
     best = {
         name: float((np.min if direction == "minimize" else np.max)(dataset.as_run(name)[dataset.ok]))
         for name, direction in objectives.items()

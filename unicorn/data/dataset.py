@@ -19,6 +19,7 @@ from unicorn.data.load import without_load
 from unicorn.data.repeats import are_exact, repeated
 from unicorn.data.scales import Scale
 from unicorn.data.stalls import Stalls, assign_stalls
+from unicorn.data.workloads import combined
 from unicorn.measure.readings import common_units
 from unicorn.query.builtin_readings import FUNCTION_PREFIX, SURROUNDINGS_UNITS
 from unicorn.query.questions import Question
@@ -93,10 +94,12 @@ class Dataset:
         status = np.append(self.status, np.array([trial.outcome.status for trial in trials], str))
         for name in (name for name in readings if name.startswith(FUNCTION_PREFIX)):
             readings[name][(status == "ok") & np.isnan(readings[name])] = 0  # it took too little time to be an event
+        all_rows = np.vstack([self.rows, rows[offered]])
+        readings |= combined(self.query, readings, all_rows)
         longer = replace(
             self,
             query=self.query if units == self.query.units else replace(self.query, units=units),
-            rows=np.vstack([self.rows, rows[offered]]),
+            rows=all_rows,
             readings=readings,
             status=status,
             purpose=np.append(self.purpose, np.array([trial.purpose for trial in trials], str)),
@@ -334,4 +337,6 @@ class Dataset:
         functions = (name for name in self.readings if name.startswith(FUNCTION_PREFIX))  # which nobody can list
         named = self.readings if self.query.events is None else dict.fromkeys([*self.query.events, *functions])
         others = {*self.query.objectives, *self.context, *(SURROUNDINGS_UNITS if self.query.events is None else ())}
+        if workloads := self.query.workloads:
+            others |= set(filter(workloads.whole_of, named)) - set(self.query.events or ())
         return tuple(name for name in named if name in self.readings and name not in others)

@@ -34,8 +34,11 @@ def without_load(dataset: Dataset) -> tuple[Floats, dict[str, Floats]]:
     if not runs.any() or (lost := _lost_shares(dataset, runs)).max() < NOTABLE_SHARE:
         return np.empty(0), {}
     controls, quiet = _controls(dataset, runs, lost), dict[str, Floats]()
+    workloads = dataset.query.workloads
     for name in readings:
         if name in BUILT_IN_UNITS or name in dataset.context or name.startswith(FUNCTION_PREFIX):
+            continue
+        if workloads and (whole := workloads.whole_of(name)) and {name, whole}.isdisjoint(dataset.query.objectives):
             continue
         others = np.hstack([columns for other, columns in controls.items() if other != name])
         expected = 1 if name == _delayed(dataset) else _unit_power(dataset, name)

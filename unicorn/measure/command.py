@@ -24,6 +24,7 @@ from unicorn.measure.readers import Reader
 from unicorn.measure.signals import uninterrupted
 from unicorn.measure.templates import Commands
 from unicorn.query.space import Config, Space
+from unicorn.query.spec import WORKLOAD
 from unicorn.query.systems import CommandSystem
 
 
@@ -92,7 +93,8 @@ class CommandAdapter:
             return replace(outcome, status="invalid", detail=str(error))
 
     def _run_command(self, commands: Commands[Site]) -> Outcome:
-        launch, group = commands.launch(self._system.command), commands.site.group("command")
+        command = self._system.workload_commands.get(str(commands.config.get(WORKLOAD)), self._system.command)
+        launch, group = commands.launch(command), commands.site.group("command")
         launch = replace(launch, timeout_s=deadline_s(commands.timeout_s))
         with self._output.capture() as output:
             with self._count_in_jvms(commands.site) as jvms:

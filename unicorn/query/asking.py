@@ -16,6 +16,7 @@ from unicorn.query.readings import Readings
 from unicorn.query.scalars import Scalar
 from unicorn.query.space import Choice, Config, Space, Value
 from unicorn.query.syntax import OPERATORS, Node, branches, name_of, parse, scalar_of, tokens
+from unicorn.query.workloads import for_each_workload
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Scope:
 
     def question(self, text: str) -> Question:
         form = branches(parse(text, "question"))[0]
-        return KINDS[form.data].read(text.strip(), self, *form.children)
+        return for_each_workload(KINDS[form.data].read(text.strip(), self, *form.children), self.readings.workloads)
 
     def declared_objectives(self, text: str) -> tuple[tuple[str, Direction], ...]:
         form = branches(parse(text, "question"))[0]

@@ -15,6 +15,7 @@ from unicorn.query.expressions import Rule
 from unicorn.query.feasibility import find_conflict
 from unicorn.query.options import build_option, has_domain, is_inferred, redefined, value_of, with_default
 from unicorn.query.placeholders import mentions
+from unicorn.query.ready import Ready
 from unicorn.query.scalars import Scalar
 from unicorn.query.schema import Source
 from unicorn.query.space import Choice, Option, Space
@@ -25,7 +26,7 @@ _RESERVED = {"trial_dir": "the placeholder for the trial's folder", "status": "t
 
 
 def build_space(
-    query: Source, ready: Source | None, system: System, units: Mapping[str, str], inferred: Mapping[str, Option]
+    query: Source, ready: Ready | None, system: System, units: Mapping[str, str], inferred: Mapping[str, Option]
 ) -> Space:
     """`inferred` holds what a table shows for the options that are only named; nothing, before it is read."""
     offered = _defined(ready, units) if ready else {}
@@ -86,7 +87,7 @@ def _defined(source: Source, units: Mapping[str, str]) -> dict[str, Option]:
 
 
 def _narrowed(
-    query: Source, ready: Source, offered: Mapping[str, Option], system: System, units: Mapping[str, str]
+    query: Source, ready: Ready, offered: Mapping[str, Option], system: System, units: Mapping[str, str]
 ) -> dict[str, Option]:
     if query.file.options is None:
         return dict(offered)
@@ -101,7 +102,7 @@ def _narrowed(
         else:
             unit, own = units.get(name), offered.get(name)
             options[name] = redefined(own, block, place, unit) if own else build_option(name, block, place, unit)
-            if name in marked and block.default is None:
+            if (name in marked or (name in ready.added and block.values is None)) and block.default is None:
                 options[name] = _with_default_of(offered[name], options[name])
     return options
 
@@ -141,14 +142,14 @@ def _with_values_of(option: Option, other: Option | None) -> Option:
     )
 
 
-def _check_options(options: Mapping[str, Option], query: Source, ready: Source | None, system: System) -> None:
+def _check_options(options: Mapping[str, Option], query: Source, ready: Ready | None, system: System) -> None:
     if not options and not isinstance(system, TableSystem):
         raise query.place.at("options").error("there is nothing to vary. Add `options`, such as `threads: [1, 2, 4]`.")
     for name, option in options.items():
         place = (query if ready is None or name in (query.file.options or ()) else ready).option_place(name)
         if name in _RESERVED:
             raise place.error(f"{quoted(name)} is {_RESERVED[name]}. Give the option another name.")
-        if is_inferred(option) and not isinstance(system, TableSystem):
+        if is_inferred(option) and not isinstance(system, TableSystem) and not (ready and name in ready.added):
             raise place.error(
                 f"{quoted(name)} needs values, such as [1, 2, 4], or a range, such as {{min: 1, max: 9}}."
             )

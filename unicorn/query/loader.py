@@ -23,9 +23,10 @@ from unicorn.query.ready import build_system, is_folder
 from unicorn.query.schema import Source, has_templates
 from unicorn.query.shell_syntax import check_commands, check_flags
 from unicorn.query.space import Choice, Option, arguments_of
-from unicorn.query.spec import Budget, Query
+from unicorn.query.spec import WORKLOAD, Budget, Query
 from unicorn.query.sweeps import COEFFICIENTS, build_sweep
 from unicorn.query.systems import CommandSystem, ManualSystem, TableSystem
+from unicorn.query.workloads import build_workloads, check_start, with_runs
 
 
 def load_query(path: Path) -> Query:
@@ -50,6 +51,11 @@ def with_templates(stored: Query) -> Query:
         if (current := load_query(stored.path)).text == stored.text:
             return replace(stored, system=current.system)
     return stored
+
+
+def with_kept(query: Query, **more: Any) -> Query:
+    """Check a query again, now that its server has listed the values of the settings that it only names."""
+    return _build(query.text, query.path, {}, open_files=True, kept={**query.kept, **more})
 
 
 def require_source(path: Path, query: Query) -> None:
@@ -84,7 +90,9 @@ def parse_question(text: str, query: Query) -> Question:
     readings = Readings(
         query.objectives, query.events, query.context, query.units, reported_by(query.system), query.space.options
     )
-    return Scope(query.space, readings, Configurations(query.configurations)).question(text)
+    readings = replace(readings, workloads=query.workloads)
+    check_start(query, question := Scope(query.space, readings, Configurations(query.configurations)).question(text))
+    return question
 
 
 def _build(
@@ -99,26 +107,32 @@ def _build(
     path, kept = path.absolute(), dict(kept or {})
     source = Source.parse(text, path)
     file = source.file
-    system, ready = build_system(source, open_files=open_files, kept_text=kept.get("ready"))
+    system, ready = build_system(source, kept, open_files=open_files)
     if ready and is_folder(file.system["use"].text):  # which may be gone when the campaign is read
         kept["ready"] = ready.text
     if open_files:
         refuse_split_numbers(source, text)
     units = {**(shown_units or {}), **build_units(source, ready, system)}  # a table shows some in its cells
     space = build_space(source, ready, system, units, inferred)
+    workloads = build_workloads(source, system, space.options, open_files=open_files)
+    placeholders = [*space.options, *[WORKLOAD] * bool(workloads)]
     # An option may be used only in a template, so this needs them all.
     if isinstance(system, CommandSystem) and (open_files or not any(map(has_templates, filter(None, (ready, source))))):
-        check_placeholders(system, space.options, source.place.at("system"))
-        check_options(system, space.options, (ready or source).place.at("system"))
+        check_placeholders(system, placeholders, source.place.at("system"))
+        check_options(system, placeholders, (ready or source).place.at("system"))
     if isinstance(system, CommandSystem) and open_files:  # a stored campaign has run, whatever its commands held
+        single = [name for name in placeholders if name not in space.options or not arguments_of(space.options[name])]
         for each in filter(None, (ready, source)):
-            check_commands(system, [name for name, option in space.options.items() if not arguments_of(option)], each)
+            check_commands(system, single, each)
         check_flags(system, space.options, source.place.at("system"))
     if isinstance(system, ManualSystem) and file.budget and file.budget.time:
         raise source.place.at("budget", "time").error("Unicorn keeps no time for a manual system. Give `trials`.")
     sweep, space = build_sweep(source, system, space)
     readings = build_readings(source, ready, system, space.options, units)
     readings = replace(readings, reported=(*readings.reported, *(COEFFICIENTS if sweep else ())))
+    if workloads:
+        units = {**{part: unit for name, unit in units.items() for part in workloads.parts(name)}, **units}
+        readings = replace(readings, units=units, workloads=workloads)
     configurations = build_configurations(source, ready, space, units)
     if not file.objectives:
         readings = _with_asked_objectives(Scope(space, readings, configurations), source)
@@ -132,7 +146,7 @@ def _build(
         check_reported(source, ready, system, questions)
     if not readings.objectives and not isinstance(system, TableSystem):
         raise source.place.error("there is no objective. Add `objectives`, such as `wall_time: minimize`.")
-    return Query(
+    query = Query(
         system=system,
         space=space,
         objectives=readings.objectives,
@@ -151,6 +165,7 @@ def _build(
         rank_paths=file.search.rank_paths if file.search else True,
         reuse=tuple(map(source.place.locate, file.reuse)),
         sweep=sweep,
+        workloads=workloads,
         syntax=file.apply or (ready or source).file.apply,
         ready_system=file.system["use"].text if ready else None,
         ready_folder=ready.folder if ready else None,
@@ -159,6 +174,11 @@ def _build(
         path=path,
         text=text,
     )
+    for index, asked in enumerate(questions):
+        with source.place.at("ask", index).blamed():
+            check_start(query, asked)
+    with source.place.at("budget").blamed():
+        return with_runs(query, file.budget.trials) if file.budget and file.budget.trials else query
 
 
 def _with_named_objectives(readings: Readings, questions: Sequence[Question]) -> Readings:

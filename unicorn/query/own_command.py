@@ -8,11 +8,10 @@ from typing import Any
 from unicorn.query.document import Document, Place, Tree, plain
 from unicorn.query.placeholders import mentions
 from unicorn.query.scalars import Scalar
-from unicorn.query.schema import QueryFile, Source
+from unicorn.query.schema import USERS, QueryFile, Source
 from unicorn.query.systems import Arguments, CommandSystem, UseBlock
 
 OWN_COMMAND = "own_command"  # in a system.yaml: the keys that change under the user's command
-USERS = "{command}"  # in its commands: the arguments of the user's command of the same key
 _MERGED = ("system", "service", "units")
 
 

@@ -23,6 +23,7 @@ from unicorn.query.document import Place
 from unicorn.query.questions import Direction, Question
 from unicorn.query.ready import Ready
 from unicorn.query.schema import Source
+from unicorn.query.spec import Workloads
 from unicorn.query.sweeps import COEFFICIENTS
 from unicorn.query.systems import CommandSystem, ModelSystem, PythonSystem, Service, System
 
@@ -38,6 +39,7 @@ class Readings:
     units: Mapping[str, str]
     reported: tuple[str, ...]  # what the system is known to report, whatever the query declares
     options: Collection[str]
+    workloads: Workloads | None = None
 
     @property
     def known(self) -> list[str]:
@@ -48,6 +50,9 @@ class Readings:
         """Refuse what cannot be a reading. Without `events` any name may be one, so only a slip is refused."""
         if name in self.options and not or_option:
             raise InputError(f"{quoted(name)} is an option, and a reading is needed here.")
+        if self.workloads and (whole := self.workloads.whole_of(name)):
+            self.require(whole, certain=certain)
+            return name
         known = [*self.known, *(self.options if or_option else ())]
         if name in known:
             return name
@@ -86,7 +91,7 @@ def build_units(query: Source, ready: Source | None, system: System) -> dict[str
 
 
 def build_readings(
-    query: Source, ready: Source | None, system: System, options: Collection[str], units: Mapping[str, str]
+    query: Source, ready: Ready | None, system: System, options: Collection[str], units: Mapping[str, str]
 ) -> Readings:
     """The query's roles win over the ready system's, and an objective is never also an event."""
     own, base = query.file, (ready or query).file
@@ -97,7 +102,7 @@ def build_readings(
     objectives = own.objectives or {name: way for name, way in base.objectives.items() if name not in context}
     events = own.events
     if events is None and base.events is not None:
-        events = [*base.events, *(() if isinstance(ready, Ready) and ready.has_own_command else base.objectives)]
+        events = [*base.events, *(() if ready and ready.has_own_command else base.objectives)]
     listed = None if events is None else tuple(n for n in dict.fromkeys(events) if n not in (*objectives, *context))
     readings = Readings(objectives, listed, tuple(dict.fromkeys(context)), units, reported, options)
 
@@ -121,7 +126,8 @@ def check_reported(query: Source, ready: Source | None, system: System, asked: S
         named[sweep.throughput] = query.place.at("sweep", "throughput")
         reported += COEFFICIENTS
     for name, place in (named | _declared(query)).items():
-        if name not in reported and name not in options:
+        is_part = bool(query.file.workloads) and name.rpartition(":")[0] in reported
+        if name not in reported and name not in options and not is_part:
             raise place.error(f"the system never reports {quoted(name)}.{suggestion(name, reported)}")
 
 

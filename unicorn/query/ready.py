@@ -9,11 +9,12 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from unicorn.errors import InputError
 from unicorn.io.hints import quoted, suggestion
@@ -28,7 +29,9 @@ from unicorn.query.own_command import (
     without_load,
 )
 from unicorn.query.schema import QueryFile, Source
+from unicorn.query.server_settings import SERVER_SETTINGS, ServerSettings, added_settings, with_settings
 from unicorn.query.systems import Arguments, CommandSystem, PluginSystem, System, UseBlock, read_system
+from unicorn.query.workloads import with_commands
 
 SYSTEM_FILE = "system.yaml"
 NEEDS_FILE = "needs.yaml"
@@ -43,29 +46,35 @@ class Ready(Source):
     has_own_command: bool = False  # it stands under the user's command
     own_command: Arguments = ()
     dropped_load: str = ""  # the text of the commands that the user's replace
+    settings: ServerSettings | None = None
+    added: tuple[str, ...] = ()  # the query's options that are settings of the server, beyond the file's own
 
     @property
     def folder(self) -> Path:
         return self.place.file.parent
 
 
-def build_system(query: Source, *, open_files: bool, kept_text: str | None = None) -> tuple[System, Ready | None]:
-    """The query's system, and the ready system's file if it comes from one. A store gives that file's `kept_text`."""
+def build_system(query: Source, kept: Mapping[str, Any], *, open_files: bool) -> tuple[System, Ready | None]:
+    """The query's system, and the ready system's file if it comes from one. For `kept`, see `Query`."""
     place = query.place.at("system")
     own = read_system(query.file.system, place, open_files=open_files)
     if not isinstance(own, UseBlock):
-        return own, None
+        return with_commands(own, query, open_files=open_files), None
     with place.at("use").blamed():
         folder = place.locate(own.use) if is_folder(own.use) else _installed(own.use)
-        ready = _read(folder, kept_text, has_command=bool(own.command))
+        ready = _read(folder, kept.get("ready"), has_command=bool(own.command))
     if ready.has_own_command and not own.command:
         raise place.error(f"the ready system {quoted(own.use)} has no load of its own. Add your `command`.")
     system = read_system(ready.file.system, ready.place.at("system"), open_files=open_files)
     if isinstance(system, UseBlock):
         raise ready.place.at("system", "use").error("a ready system cannot use another.")
-    system = _overridden(system, own, query, ready)
+    system = with_commands(_overridden(system, own, query, ready), query, open_files=open_files)
     if isinstance(system, CommandSystem) and ready.has_own_command:
         ready = replace(ready, file=without_load(ready, ready.dropped_load, system, query), own_command=own.command)
+    if isinstance(system, CommandSystem) and ready.settings:
+        added = added_settings(query, ready, system)
+        system, options = with_settings(query, ready, system, ready.settings, kept.get("settings", {}))
+        ready = replace(ready, file=ready.file.model_copy(update={"options": options}), added=added)
     return system, ready
 
 
@@ -125,17 +134,19 @@ def _read(folder: Path, text: str | None, *, has_command: bool) -> Ready:
         raise InputError(f"name the folder that holds {SYSTEM_FILE}, and not the file.")
     text = read_text(folder / SYSTEM_FILE) if text is None else text
     tree, place = read_document(text, folder / SYSTEM_FILE)
-    load, is_own = "", False
+    load, is_own, settings = "", False, None
     if isinstance(tree, dict):
+        if SERVER_SETTINGS in tree:
+            settings = validate(ServerSettings, tree.pop(SERVER_SETTINGS), place.at(SERVER_SETTINGS))
         if is_own := needs_command(tree) or (has_command and takes_command(tree)):
             (tree, place), load = for_own_command(tree, place)
         else:
             tree.pop(OWN_COMMAND, None)
     file = validate(QueryFile, tree, place)
-    for given in ("ask", "budget", "seed", "search", "reuse"):
+    for given in ("ask", "budget", "seed", "search", "reuse", "workloads", "combine"):
         if given in file.model_fields_set:
             raise place.at(given).error("this key belongs in a query, and not in a ready system.")
-    return Ready(file, place, text, is_own, dropped_load=load)
+    return Ready(file, place, text, is_own, dropped_load=load, settings=settings)
 
 
 def _shipped() -> dict[str, Path]:

@@ -21,6 +21,7 @@ from unicorn.query.scalars import Scalar
 from unicorn.query.spec import Budget
 from unicorn.query.systems import BuiltInKind
 
+USERS = "{command}"  # an argument that stands for the user's own command, or for a workload's
 _DIRECTIONS: dict[str, Direction] = {
     **dict.fromkeys(("minimize", "minimise", "min"), "minimize"),
     **dict.fromkeys(("maximize", "maximise", "max"), "maximize"),
@@ -98,6 +99,19 @@ def _levels(tree: Tree) -> Levels:
     return [[*map(_value, level if isinstance(level, list) else [level])] for level in tree]
 
 
+def _workloads(tree: Tree) -> dict[str, Tree] | list[Scalar]:
+    if isinstance(tree, dict):
+        return blocks.as_mapping(tree)
+    return [*map(_value, tree if isinstance(tree, list) else [tree])]
+
+
+def _combine(tree: Tree) -> str:
+    word = blocks.as_text(tree).lower().removesuffix("case").rstrip(" -_")
+    if word not in ("mean", "worst"):
+        raise blocks.expected("`mean` or `worst`", tree)
+    return word
+
+
 def _budget(tree: Tree) -> Tree:
     if not isinstance(tree, Scalar):
         return tree
@@ -111,6 +125,11 @@ Levels: TypeAlias = list[list[Scalar]] | Literal["higher", "lower"]
 _WrittenLevels: TypeAlias = list[Written | list[Written]] | Literal["higher", "lower"]
 _Flags: TypeAlias = Written | list[Written]
 WrittenValue: TypeAlias = Annotated[Scalar, PlainValidator(_setting, json_schema_input_type=_Flags)]
+Guarantees: TypeAlias = Keyed[Annotated[Levels, PlainValidator(_levels, json_schema_input_type=_WrittenLevels)]]
+_Workloads: TypeAlias = Annotated[
+    dict[str, Any] | list[Scalar],
+    PlainValidator(_workloads, json_schema_input_type=dict[str, list[Written] | str] | list[Written]),
+]
 Number: TypeAlias = Annotated[Scalar, PlainValidator(_end, json_schema_input_type=float | str)]
 
 
@@ -141,7 +160,7 @@ class OptionBlock(Block):
     )
     default: WrittenValue | None = Field(None, description="By default the first value listed, or `min`.")
     when: Name | None = Field(None, description="A condition on other options. Where it is false, the default is used.")
-    guarantees: Keyed[Annotated[Levels, PlainValidator(_levels, json_schema_input_type=_WrittenLevels)]] = Field(
+    guarantees: Guarantees = Field(
         {}, description="A guarantee, such as durability, to the values from the weakest to the strongest."
     )
 
@@ -216,6 +235,12 @@ class QueryFile(Block):
     search: SearchBlock | None = Field(None, description="How the next trial is chosen.")
     apply: Text = Field("", description="The options in the system's own syntax, as `unicorn apply` prints them.")
     sweep: SweepBlock | None = Field(None, description="Makes the scalability coefficients readings.")
+    workloads: _Workloads | None = Field(
+        None, description="What each trial runs: values for {workload}, or a name to a command."
+    )
+    combine: Annotated[Literal["mean", "worst"], BeforeValidator(_combine)] = Field(
+        "mean", description="Judge by the workloads' mean ratio to the start, or by the worst."
+    )
     reuse: Names = Field([], description="Earlier campaigns or tables to learn from.")
     ask: Names = Field([], description="The questions, answered in this order.")
 
@@ -228,6 +253,10 @@ class Source:
     @classmethod
     def parse(cls, text: str, path: Path) -> Source:
         tree, place = read_document(text, path, if_empty="A query needs at least `system`, `options` and `ask`.")
+        if isinstance(tree, dict) and isinstance(tree.get("workloads"), dict):  # they are the system's commands
+            system = {} if blocks.is_null(tree.get("system", Scalar.bare(""))) else tree["system"]
+            if isinstance(system, dict) and system.keys().isdisjoint(("python", "table", "lqn", "manual")):
+                tree["system"] = {"command": Scalar.word(USERS), **system}
         return cls(blocks.validate(QueryFile, tree, place), place)
 
     def option_place(self, name: str) -> Place:

@@ -17,6 +17,7 @@ from unicorn.query.systems import Arguments, System
 Pair: TypeAlias = tuple[str, str]
 
 MOST_TIMED_TRIALS = 10_000
+WORKLOAD = "workload"  # the placeholder, and the key that a function gets
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,26 @@ class Budget:
 class Sweep:
     load: Choice  # no longer in the query's space
     throughput: str
+
+
+@dataclass(frozen=True)
+class Workloads:
+    """A workload's own reading is a part, such as `latency:reads`."""
+
+    option: Choice  # not in the query's space
+    by_worst: bool = False
+    commands: Mapping[str, Arguments] = field(default_factory=dict)  # as written, if each has one
+
+    @property
+    def names(self) -> list[str]:
+        return [self.option.spell(value) for value in self.option.values]
+
+    def parts(self, reading: str) -> list[str]:
+        return [f"{reading}:{name}" for name in self.names]
+
+    def whole_of(self, reading: str) -> str | None:
+        """None for a reading that is no part."""
+        return next((reading.removesuffix(end) for end in self.parts("") if reading.endswith(end)), None)
 
 
 @dataclass(frozen=True)
@@ -91,6 +112,7 @@ class Query:
     cut_trials: bool = True  # false: every trial runs to its end
     reuse: tuple[Path, ...] = ()
     sweep: Sweep | None = None
+    workloads: Workloads | None = None
     syntax: str = ""  # a template of the system's own configuration, for `unicorn apply`
     ready_system: str | None = None  # the name after `use`
     ready_folder: Path | None = None  # that holds its system.yaml
@@ -98,6 +120,11 @@ class Query:
     kept: Mapping[str, Any] = field(default_factory=dict)  # what a store needs beside `text`, to read it again
     path: Path = Path("query.yaml")
     text: str = ""  # the file as written
+
+    @property
+    def runs_a_trial(self) -> int:
+        """The budget that the user writes counts runs, and `budget.trials` counts trials."""
+        return len(self.workloads.names) if self.workloads else 1
 
     @property
     def entropy(self) -> int:

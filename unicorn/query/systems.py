@@ -7,7 +7,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib.metadata import entry_points
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias
@@ -255,6 +255,7 @@ class CommandSystem(Record):
     locks: Flag = key("Time the command's locks. Their waits are readings.", False)
     profile: Flag = key(_PROFILE, False)
     stacks: _StackFiles | None = key("Folded stacks that each run writes. Their functions are events.", None)
+    workload_commands: SkipJsonSchema[Mapping[str, Arguments]] = field(default_factory=dict)  # `command` is the first
 
     def parts(self) -> dict[Keys, CommandSystem | Service]:
         """Each has commands, a prefix, variables and files of its own."""
@@ -264,13 +265,15 @@ class CommandSystem(Record):
         """All of them, the prefixes too. Those that were left out are empty."""
         for keys, part in self.parts().items():
             yield from (((*keys, name), getattr(part, name)) for name in (*part.COMMANDS, "prefix"))
+        yield from ((("workloads", name), command) for name, command in self.workload_commands.items())
         for option, setting in self.settings.items():
             yield from ((("settings", option, name), getattr(setting, name)) for name in ("get", "set"))
 
     def with_variables(self, variables: Mapping[str, str]) -> CommandSystem:
         """For the command alone, and not its hooks."""
-        assignments = (f"{name}={value}" for name, value in variables.items())
-        return replace(self, command=("env", *assignments, *self.command))
+        env = ("env", *(f"{name}={value}" for name, value in variables.items()))
+        others = {name: (*env, *command) for name, command in self.workload_commands.items()}
+        return replace(self, command=(*env, *self.command), workload_commands=others)
 
     def check_parts(self, place: Place) -> None:
         if self.service:

@@ -13,7 +13,7 @@ from unicorn.errors import InputError
 from unicorn.io.hints import slip_of
 from unicorn.query.credentials import Secrecy, secrecy_of
 from unicorn.query.placeholders import LITERAL, OWN_PLACEHOLDERS
-from unicorn.query.spec import Query
+from unicorn.query.spec import WORKLOAD, Query
 from unicorn.query.systems import Arguments, CommandSystem, Service, Setting
 
 _REFERENCE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*+)(?::-((?:[^{}]|\{[^{}]*+\})*+))?\}", re.ASCII)
@@ -39,7 +39,9 @@ def filled(query: Query, environment: Mapping[str, str]) -> tuple[Query, dict[st
     if not isinstance(system := query.system, CommandSystem):
         return query, {}
     sweep = [query.sweep.load.name] if query.sweep else []
-    filler = _Filler(environment, {*query.space.options, *sweep, *OWN_PLACEHOLDERS})
+    filler = _Filler(
+        environment, {*query.space.options, *sweep, *[WORKLOAD] * bool(query.workloads), *OWN_PLACEHOLDERS}
+    )
     is_far = bool((system.service and system.service.prefix) or system.prefix)
     settings = {
         name: Setting(
@@ -51,7 +53,12 @@ def filled(query: Query, environment: Mapping[str, str]) -> tuple[Query, dict[st
     }
     service = system.service and filler.part(system.service, is_far=is_far)
     system = filler.part(system, is_far=bool(system.prefix))
-    return replace(query, system=replace(system, service=service, settings=settings)), filler.taken
+    commands = {
+        name: filler.arguments(command, system.env, f"workloads.{name}", is_far=bool(system.prefix))
+        for name, command in system.workload_commands.items()
+    }
+    system = replace(system, service=service, settings=settings, workload_commands=commands)
+    return replace(query, system=system), filler.taken
 
 
 class _Filler:

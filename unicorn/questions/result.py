@@ -24,6 +24,7 @@ from unicorn.questions.guarantees import with_guarantees
 from unicorn.questions.reuse import review
 from unicorn.questions.simulated import as_simulated
 from unicorn.questions.surroundings import about_counters
+from unicorn.questions.workloads import about_runs, about_workloads, with_parts_as_events, with_workloads
 from unicorn.results import Answer, Edge, Graph, Node, Result, Role
 
 
@@ -56,7 +57,8 @@ def evidence_of(dataset: Dataset) -> Evidence:
 
 def _evidence_for(dataset: Dataset, questions: Sequence[Question]) -> Evidence:
     require_readings(dataset, questions)
-    return Evidence(with_stalls_spread(dataset), targets_of(dataset, questions))
+    targets = targets_of(dataset, questions)
+    return Evidence(with_stalls_spread(with_parts_as_events(dataset, targets)), targets)
 
 
 def conclude(dataset: Dataset, trials: int, stopped: str, sources: Sequence[Source] = ()) -> Result:
@@ -68,7 +70,7 @@ def conclude_from(evidence: Evidence, trials: int, stopped: str, sources: Sequen
     reused, about_sources = review(evidence, targets_of(evidence.dataset, questions), sources)
     return Result(
         trials=trials,
-        stopped=stopped,
+        stopped=stopped + about_runs(evidence.query),
         graph=_graph(evidence),
         answers=_answers(evidence, questions),
         notes=(*_notes(evidence, trials), *about_sources),
@@ -99,7 +101,7 @@ def _answers(evidence: Evidence, questions: Sequence[Question]) -> tuple[Answer,
 
 def _answer(evidence: Evidence, question: Question) -> Answer:
     answer: Answer = question.answer(evidence.within(space_for(evidence.query, question)))
-    answer = with_guarantees(answer, evidence.query, question)
+    answer = with_guarantees(with_workloads(answer, evidence), evidence.query, question)
     return as_simulated(answer) if isinstance(evidence.query.system, ModelSystem) else answer
 
 
@@ -119,6 +121,7 @@ def _graph(evidence: Evidence) -> Graph:
 
 def _notes(evidence: Evidence, trials: int) -> Iterator[str]:
     redundancy, dataset = evidence.redundancy, evidence.dataset
+    yield from about_workloads(evidence.query)
     yield from evidence.structure.notes
     if trials > len(dataset):
         yield f"{trials - len(dataset)} stored trials used values that the query no longer offers, and are left out."

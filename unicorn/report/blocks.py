@@ -101,8 +101,11 @@ class Plots(_Block[Chart]):
     """Shown only on a page."""
 
 
+@dataclass(frozen=True)
 class Statements(_Block[tuple[str, str]]):
     """Subjects, and what is said of each."""
+
+    is_essential: bool = False  # it stays on a short screen
 
     @classmethod
     def first(cls, title: str, rows: Sequence[tuple[str, str]], most: int) -> Statements:

@@ -14,6 +14,7 @@ from unicorn.report.blocks import Block, Causes, Change, Conclusion, Contributio
 from unicorn.report.causes import Gap
 from unicorn.report.notation import BASIS_WORDS, Notation, basis, chance, chances, count, joined, share
 from unicorn.report.scalability import scale_conclusion
+from unicorn.report.workloads import workload_blocks
 from unicorn.results import Estimate, FixAnswer, OptimumAnswer, RootCause, Side, WhyAnswer
 
 Comparison = FixAnswer | OptimumAnswer | WhyAnswer
@@ -367,10 +368,11 @@ def _before_and_after(
     answer: FixAnswer | OptimumAnswer, start: str, title: str, changes: Sequence[Change], notation: Notation
 ) -> list[Block]:
     if not changes:
-        return [_compared(notation, (start, answer.before))]
+        return [_compared(notation, (start, answer.before)), *workload_blocks(answer, notation)]
     return [
         blocks.Diff(title, changes),
         _compared(notation, ("before", answer.before), ("after", answer.after)),
+        *workload_blocks(answer, notation),
         _shares(answer, notation),
     ]
 

@@ -7,6 +7,7 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import partial
 
 from unicorn.data.dataset import Dataset
 from unicorn.query.masking import mask_for, with_aliases
@@ -32,7 +33,9 @@ def command(query: Query) -> str:
     """To be run in the query's folder."""
     if isinstance(query.system, ManualSystem):
         return shlex.join(["unicorn", "suggest", query.path.name, "--out", "rerun"])
-    budget = [] if isinstance(query.system, TableSystem) else ["--trials", str(query.budget.trials)]
+    budget = (
+        [] if isinstance(query.system, TableSystem) else ["--trials", str(query.budget.trials * query.runs_a_trial)]
+    )
     return shlex.join(["unicorn", "run", query.path.name, "--out", "rerun", *budget, "--seed", str(query.seed)])
 
 
@@ -41,6 +44,9 @@ def outline(query: Query) -> str:
     mask, space = mask_for(query, has_settings=True), with_aliases(query).space
     sections = {
         "options": [f"{name}: {_domain(option)}" for name, option in space.options.items()],
+        "workloads": [
+            f"{name}{_command_of(query, name)}" for name in (query.workloads.names if query.workloads else ())
+        ],
         "constraints": [mask(constraint.text) for constraint in space.constraints],
         "objectives": [f"{name}: {direction}" for name, direction in query.objectives.items()],
         "questions": [mask(question.text) for question in query.questions],
@@ -51,17 +57,24 @@ def outline(query: Query) -> str:
     return "\n".join(lines)
 
 
-def _system(query: Query) -> Iterator[tuple[str, str]]:
-    def written(arguments: Arguments) -> str:
-        masked = mask_for(query).arguments(arguments)
-        return " ".join(word if _BARE.fullmatch(word) else shlex.quote(word) for word in masked)
+def _written(query: Query, arguments: Arguments) -> str:
+    masked = mask_for(query).arguments(arguments)
+    return " ".join(word if _BARE.fullmatch(word) else shlex.quote(word) for word in masked)
 
+
+def _command_of(query: Query, workload: str) -> str:
+    commands = query.workloads.commands if query.workloads else {}
+    return f": {_written(query, commands[workload])}" if commands else ""
+
+
+def _system(query: Query) -> Iterator[tuple[str, str]]:
+    written, has_one_command = partial(_written, query), not (query.workloads and query.workloads.commands)
     match system := query.system:
         case _ if query.ready_system:
             yield "ready system", query.ready_system
-            yield "command", written(query.own_command)
+            yield "command", written(query.own_command) * has_one_command
         case CommandSystem(service=service):
-            yield "command", written(system.command)
+            yield "command", written(system.command) * has_one_command
             yield "prefix", written(system.prefix)
             yield "server", written(service.start if service else ())
             yield "hooks", ", ".join(key for key in ("setup", "prepare", "check", "cleanup") if getattr(system, key))

@@ -71,7 +71,10 @@ def _places(query: Query) -> Iterator[tuple[str, bool, list[Arguments]]]:
     if system.service:
         yield "Start the server with:", True, [system.service.start]
     # A ready system's command line drives its benchmark, and is none of the user's.
-    yield "Run:", True, [query.own_command] if query.ready_system else [system.prepare, system.command]
+    if query.ready_system:
+        yield "Run:", True, [query.own_command, *(query.workloads.commands.values() if query.workloads else ())]
+    else:
+        yield "Run:", True, [system.prepare, *(system.workload_commands.values() or [system.command])]
 
 
 def _lines(template: str) -> list[Arguments]:

@@ -94,7 +94,7 @@ def _cut(conclusions: Sequence[Conclusion], causes: int, explained: int) -> list
 
     def essentials(said: Conclusion) -> Iterator[blocks.Block]:
         for block in said.blocks:
-            if isinstance(block, Diff | Front):
+            if isinstance(block, Diff | Front) or (isinstance(block, blocks.Statements) and block.is_essential):
                 yield block
             elif isinstance(block, Causes | Readings) and (figures := [row.figure for row in block.rows]) not in shown:
                 shown.append(figures)

@@ -54,6 +54,8 @@ def define(query: Query) -> dict[str, Any]:
             settings = {"table": system.path.name}
     if flags := _flags(query):
         settings[_FLAGS] = flags
+    if query.workloads:
+        settings["workloads"] = query.workloads.names
     if sweep := query.sweep:
         settings["sweep"] = [sweep.load.name, sweep.load.values, sweep.throughput]
     return dict(json.loads(json.dumps(settings | {"options": options}, default=_plain)))

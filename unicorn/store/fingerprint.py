@@ -17,7 +17,7 @@ from typing import TypeAlias
 from unicorn.query.filling import text_of
 from unicorn.query.ready import Needs
 from unicorn.query.space import Choice, arguments_of
-from unicorn.query.spec import Query
+from unicorn.query.spec import WORKLOAD, Query
 from unicorn.query.systems import Arguments, CommandSystem, ModelSystem, PluginSystem, PythonSystem
 
 # By a file's name as the query writes it, so that a project may move. None: the system writes to the file itself.
@@ -83,6 +83,7 @@ def _named(query: Query) -> Iterator[tuple[str, Path]]:
 
 def _of_command(system: CommandSystem, query: Query) -> Iterator[tuple[str, Path]]:
     commands: list[Arguments] = [system.command, system.setup, system.prepare, system.check, system.cleanup]
+    commands += system.workload_commands.values()
     commands += [command for setting in system.settings.values() for command in (setting.get, setting.set)]
     texts = [*system.env.values(), *([system.archive.model] if system.archive else [])]
     if service := system.service:
@@ -151,9 +152,10 @@ def _words(texts: Iterable[str], query: Query) -> Iterator[str]:
 
 def _spellings(text: str, query: Query) -> Iterator[str]:
     """With the listed values of its placeholders."""
+    options = {**query.space.options, **({WORKLOAD: query.workloads.option} if query.workloads else {})}
     listed = {
         f"{{{name}}}": [text_of(option, value) for value in option.values]
-        for name, option in query.space.options.items()
+        for name, option in options.items()
         if isinstance(option, Choice) and f"{{{name}}}" in text
     }
     for values in islice(product(*listed.values()), MOST_SPELLINGS):

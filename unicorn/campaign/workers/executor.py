@@ -93,7 +93,7 @@ class InlineExecutor:
         system = self._query.system
         is_bare = (
             isinstance(system, CommandSystem | PythonSystem)
-            and not (system.warmup or self._query.sweep)
+            and not (system.warmup or self._query.sweep or self._query.workloads)
             and not (
                 isinstance(system, CommandSystem)
                 and (system.prepare or system.check or system.service or system.profile)
@@ -106,7 +106,7 @@ class InlineExecutor:
 def _stays_warm(query: Query) -> bool:
     """Whether one process serves trial after trial, with no warm-up of its own before each."""
     match system := query.system:
-        case CommandSystem() if system.service:
+        case CommandSystem() if system.service and not system.service.fresh:
             return not system.warmup and set(server_options(system, query.space.options)) <= set(system.service.live)
         case PythonSystem():
             return not system.warmup

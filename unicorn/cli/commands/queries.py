@@ -15,7 +15,9 @@ from unicorn.cli.measuring import measure_and_answer, unused_folder
 from unicorn.errors import InputError
 from unicorn.query import schema as query_schema
 from unicorn.query.loader import unused_options
+from unicorn.query.own_command import OWN_COMMAND
 from unicorn.query.ready import Needs, read_ready_system, ready_systems
+from unicorn.query.server_settings import SERVER_SETTINGS
 from unicorn.query.systems import ENTRY_POINT_GROUP, TableSystem
 from unicorn.report.notation import count
 from unicorn.report.text import plain
@@ -68,13 +70,14 @@ def check(query: QueryFile) -> None:
     """Validate a query without measuring."""
     checked = api.check(query)
     within = "" if checked.budget.time_s is None else f" within {checked.budget.time_s:g} s"
+    each = f" of {checked.runs_a_trial} runs" * bool(checked.workloads)
     contents = (
         count(len(checked.space.options), "option"),
         count(len(checked.objectives), "objective"),
         count(len(checked.questions), "question"),
         "a table that has their columns"
         if isinstance(checked.system, TableSystem)
-        else f"at most {count(checked.budget.trials, 'trial')}{within}",
+        else f"at most {count(checked.budget.trials, 'trial')}{each}{within}",
     )
     streams.say(f"{query} is valid: {', '.join(contents)}.")
     if unused := unused_options(checked):
@@ -88,7 +91,11 @@ def schema() -> None:
     system = tree["properties"]["system"]
     # An adapter's block may hold anything, but only an installed adapter's: else no slip in `system` would show.
     adapters = [{"type": "object", "required": [name]} for name in sorted(entry_points(group=ENTRY_POINT_GROUP).names)]
-    system["anyOf"] = [*(block for block in system["anyOf"] if "$ref" in block), *adapters]
+    kinds = {"anyOf": [*(block for block in system.pop("anyOf") if "$ref" in block), *adapters]}
+    tree["properties"] |= {key: {"description": "Only in a ready system."} for key in (OWN_COMMAND, SERVER_SETTINGS)}
+    # The command may come from the workloads, or from the query that uses a ready system.
+    elsewhere = [{"required": [key], "properties": {key: {"type": "object"}}} for key in ("workloads", OWN_COMMAND)]
+    tree["anyOf"] = [{"required": tree.pop("required"), "properties": {"system": kinds}}, *elsewhere]
     streams.dump(tree | {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "Unicorn query"})
 
 

@@ -65,16 +65,9 @@ class ServiceAdapter(CommandAdapter):
         system, service, defaults = self._system, self._system.service, space.complete({})
         journal = held.enter_context(closing(Journal(system)))
 
-        def reach(prefix: Arguments) -> Commands[ShellSite]:
-            site = held.enter_context(closing(ShellSite(prefix, system.folder, journal.locks)))
-            folder = self._query.ready_folder or system.folder
-            if self._query.ready_folder and system.prefix:  # the far side does not have its scripts
-                site.write(folder := site.scratch / "system-1", _texts_in(self._query.ready_folder))
-            return Commands(site, folder, first_folders, space, defaults)
-
-        load_side = server_side = reach(system.prefix)
+        load_side = server_side = reach(held, self._query, system.prefix, first_folders, journal.locks)
         if service and service.prefix not in ((), system.prefix):
-            server_side = reach(service.prefix)
+            server_side = reach(held, self._query, service.prefix, first_folders, journal.locks)
         folder = server_side.site.scratch / "service-1"
         if service:
             server_side.write(folder, {})  # private before any hook writes there
@@ -99,6 +92,19 @@ class ServiceAdapter(CommandAdapter):
     def _named(self, ended: Exit) -> Exit:
         of_load = {LOAD_READINGS[name]: value for name, value in ended.readings.items() if name in LOAD_READINGS}
         return replace(ended, readings=of_load) if self._server else ended
+
+
+def reach(
+    held: ExitStack, query: Query, prefix: Arguments, first_folders: Sequence[str], locks: Sequence[int] = ()
+) -> Commands[ShellSite]:
+    """Commands at the defaults, in the ready system's folder if there is one. `held` closes their site."""
+    system = query.system
+    assert isinstance(system, CommandSystem)
+    site, folder = held.enter_context(closing(ShellSite(prefix, system.folder, locks))), query.ready_folder
+    if folder and system.prefix:  # the far side does not have its scripts
+        texts, folder = _texts_in(folder), site.scratch / "system-1"
+        site.write(folder, texts)
+    return Commands(site, folder or system.folder, first_folders, query.space, query.space.complete({}))
 
 
 def _free_port() -> int:
