@@ -48,6 +48,7 @@ from unicorn.results import (
     ScaleAnswer,
     Suggestion,
     WhatIfAnswer,
+    WhenAnswer,
     WhyAnswer,
 )
 
@@ -77,6 +78,7 @@ __all__ = [
     "UnicornError",
     "Verification",
     "WhatIfAnswer",
+    "WhenAnswer",
     "WhyAnswer",
     "ask",
     "audit",

@@ -18,6 +18,7 @@ from unicorn.interop.findings import Audit
 from unicorn.interop.graphs import to_dag
 from unicorn.io.files import check_not_input, save_text
 from unicorn.io.hints import quoted, suggestion
+from unicorn.io.patterns import matching
 from unicorn.lenses.archives.findings import ArchiveDiff, Verification
 from unicorn.lenses.queueing.findings import Capacity, TraceSummary
 from unicorn.query.loader import load_query, parse_question
@@ -186,13 +187,22 @@ def pending(folder: str | Path) -> list[Suggestion]:
 
 
 def ask(folder: str | Path, question: str) -> Answer:
-    """Answer a question from a campaign's stored trials, without measuring."""
+    """Answer a question from a campaign's stored trials, without measuring. `when` can also be asked of a table."""
+    if is_table(Path(folder)):
+        from unicorn.campaign.tables import ask_table
+
+        return ask_table(Path(folder), question)
     store = Store.read(folder)
     parse_question(question, store.query())  # refuses a bad one before the engine's slow import
     from unicorn.campaign.runner import answer_from_store
 
     with masking_errors(mask_for(store.query())):
         return shared(answer_from_store(store, question), _query_with_values(store))
+
+
+def is_table(path: Path) -> bool:
+    """Whether it is a file or a pattern, and so no campaign's folder."""
+    return os.path.isfile(path) or bool(not os.path.exists(path) and matching(path))  # noqa: PTH110, PTH113
 
 
 def _query_with_values(store: Store) -> Query:

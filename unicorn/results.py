@@ -315,6 +315,54 @@ class ScaleAnswer(BaseAnswer):
     changes: tuple[CoefficientChange, ...] = ()  # against a baseline
 
 
+class Shift(Record):
+    """A change in a reading's level."""
+
+    at: Value  # the first run after it, as the column names that; ISO 8601 for a time
+    before: float
+    after: float
+    interval: Interval  # of after minus before
+    series: dict[str, Value] = Field(default_factory=dict)  # the rows that it concerns; empty for all
+
+
+class Step(Shift):
+    earliest: Value  # with `latest`, the interval of `at`
+    latest: Value
+    with_: tuple[str, ...] = Field((), validation_alias="with", serialization_alias="with")  # what else changed there
+    changes: dict[str, tuple[Value, Value]] = Field(default_factory=dict)  # those columns, before and after
+    between: dict[str, tuple[Value, Value]] = Field(default_factory=dict)  # ones that always change, as a commit does
+    returns: bool = False  # to the level before the step before
+
+
+class Trend(Shift):
+    since: Value
+
+
+class Course(Record):
+    """One series, as it is drawn. Of a long one, some of the points."""
+
+    series: dict[str, Value] = Field(default_factory=dict)
+    at: tuple[Value, ...]
+    positions: tuple[float, ...]  # of each point along the column: seconds since 1970, a number or a rank
+    values: tuple[float, ...]
+    levels: tuple[float, ...]
+    spikes: tuple[int, ...] = ()  # among these points
+    points: int  # of the whole series
+
+
+class WhenAnswer(BaseAnswer):
+    kind: Literal["when"] = "when"
+    reading: str
+    unit: str | None = None
+    over: str
+    axis: Literal["time", "number", "words"]
+    steps: tuple[Step, ...] = ()  # in order
+    trends: tuple[Trend, ...] = ()
+    split_by: tuple[str, ...] = ()  # the columns that part the rows into series
+    series: int = 1
+    courses: tuple[Course, ...] = ()
+
+
 def _form_of(answer: object) -> str:
     """A question may choose any `kind`, so it is the headline that marks a general answer."""
     is_general = "headline" in answer if isinstance(answer, dict) else isinstance(answer, GeneralAnswer)
@@ -322,7 +370,15 @@ def _form_of(answer: object) -> str:
 
 
 SpecificAnswer: TypeAlias = (
-    ScaleAnswer | WhyAnswer | FixAnswer | OptimumAnswer | RankAnswer | EffectAnswer | WhatIfAnswer | FailuresAnswer
+    ScaleAnswer
+    | WhyAnswer
+    | FixAnswer
+    | OptimumAnswer
+    | RankAnswer
+    | EffectAnswer
+    | WhatIfAnswer
+    | FailuresAnswer
+    | WhenAnswer
 )
 Answer: TypeAlias = SpecificAnswer | GeneralAnswer
 _StoredAnswer: TypeAlias = Annotated[

@@ -9,7 +9,20 @@ from typing import Annotated
 import typer
 
 from unicorn.cli import streams
-from unicorn.cli.commands import archive, compare, export, init, lqn, manual, queries, results, scale, tune, variance
+from unicorn.cli.commands import (
+    archive,
+    compare,
+    export,
+    init,
+    lqn,
+    manual,
+    queries,
+    results,
+    scale,
+    tune,
+    variance,
+    when,
+)
 from unicorn.cli.status import Status
 from unicorn.errors import InputError, UnicornError
 
@@ -28,6 +41,7 @@ app.command()(results.ask)
 app.command()(results.report)
 app.command()(results.apply)
 app.command()(compare.compare)
+app.command()(when.when)
 app.command()(queries.check)
 app.command()(queries.schema)
 app.command()(export.export)

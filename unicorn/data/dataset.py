@@ -20,6 +20,7 @@ from unicorn.data.repeats import are_exact, repeated
 from unicorn.data.scales import Scale
 from unicorn.data.stalls import Stalls, assign_stalls
 from unicorn.data.workloads import combined
+from unicorn.io.dates import DATE_UNIT
 from unicorn.measure.readings import common_units
 from unicorn.query.builtin_readings import FUNCTION_PREFIX, SURROUNDINGS_UNITS
 from unicorn.query.questions import Question
@@ -339,4 +340,5 @@ class Dataset:
         others = {*self.query.objectives, *self.context, *(SURROUNDINGS_UNITS if self.query.events is None else ())}
         if workloads := self.query.workloads:
             others |= set(filter(workloads.whole_of, named)) - set(self.query.events or ())
+        others |= {*self.categories, *(name for name, unit in self.query.units.items() if unit == DATE_UNIT)}
         return tuple(name for name in named if name in self.readings and name not in others)

@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import stats
 
 from unicorn.data.arrays import Floats, Indices, Mask
-from unicorn.data.tables.dates import are_compact_dates, read_dates
+from unicorn.data.tables.dates import are_compact_dates, read_dates, unix_time_ticks
 from unicorn.data.tables.options import count_values
 from unicorn.data.tables.sieve import Sieve, status_named
 from unicorn.data.tables.spellings import folded, split_unit
@@ -21,7 +21,6 @@ from unicorn.data.tables.table import Numbers, Table, Words
 from unicorn.drafts.headers import Header
 from unicorn.errors import InputError
 
-_UNIX_TIMES_S = (9e8, 4e9)  # 1998 to 2096
 _FEW_WORDS = 20
 _FIRST_ROWS = 500  # which refute most dependences
 _LEAST_BLOCK = 3  # runs, on average
@@ -150,7 +149,7 @@ def _contents(table: Table, place: int, header: Header, words: Words, numbers: N
     codes = words.spread(np.arange(len(words.texts), dtype=float))
     is_clock = numbers.unit == "s" and header.may_be_moment and words.matching(r"^(?:0[6-9]|[12]\d):\d\d:").any()
     if numbers.is_numeric and not is_clock and not are_compact_dates(table, place, numbers.values):
-        is_unix_time = header.may_be_moment and _are_unix_times(numbers.values)
+        is_unix_time = header.may_be_moment and bool(unix_time_ticks(numbers.values))
         is_time = is_unix_time or (header.is_date and len(words.texts) > 2)
         return Kind.TIMES if is_time and not numbers.is_word.any() else Kind.NUMBERS, numbers.values
     try:
@@ -163,10 +162,3 @@ def _contents(table: Table, place: int, header: Header, words: Words, numbers: N
     if are_failures and np.isfinite(numbers.values).any():  # as where most runs ran out of memory
         return Kind.NUMBERS, numbers.values
     return Kind.WORDS, codes
-
-
-def _are_unix_times(values: Floats) -> bool:
-    """In seconds, or a thousandth, millionth or billionth of one. A duration as long would vary by more."""
-    low, high = np.nanmin(values), np.nanmax(values)
-    fits = any(_UNIX_TIMES_S[0] < low / 1000**power < _UNIX_TIMES_S[1] for power in range(4))
-    return bool(fits and high < 1.2 * low)

@@ -17,6 +17,7 @@ from unicorn.drafts import writing
 from unicorn.drafts.columns import Column, Kind, has_trend, read_columns, run_in_blocks
 from unicorn.drafts.command import Flags
 from unicorn.drafts.guess import Guess, guess_roles
+from unicorn.drafts.history import draft_history
 from unicorn.errors import InputError
 from unicorn.query.questions import Direction
 from unicorn.query.space import Choice
@@ -46,6 +47,8 @@ def draft_table(path: Path, written_path: str, flags: Flags) -> str:
         raise InputError(
             f"{path} holds one configuration, so no option varies. Give two such files to `unicorn compare`."
         )
+    if not guess.options and any(column.kind is Kind.TIMES for column in columns.values()):
+        return draft_history(path, written_path, next(iter(guess.objectives)).name, None)
     if not guess.options:
         raise InputError(f"No column of {path} looks like an option that varies. Name them with --option NAME.")
     has_gaps = roles is None or roles.unset is None  # else the reader fills them

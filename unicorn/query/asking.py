@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from unicorn.errors import InputError
+from unicorn.io.dates import DATE_UNIT, read_date_s
 from unicorn.io.hints import quoted, suggestion
 from unicorn.io.quantities import read_amount, read_quantity
 from unicorn.io.units import convert, same_unit
@@ -26,6 +27,7 @@ class Scope:
     space: Space
     readings: Readings
     configurations: Configurations
+    is_table: bool = False  # whose rows may have dates
 
     def question(self, text: str) -> Question:
         form = branches(parse(text, "question"))[0]
@@ -53,7 +55,16 @@ class Scope:
         raise InputError(f"{quoted(name)} is not under `objectives`.{suggestion(name, objectives)}")
 
     def configuration(self, node: Node) -> str:
-        return self.configurations.require(name_of(node))
+        """In a table, a date stands for the configuration that was run then."""
+        name = name_of(node)
+        is_date = self.is_table and name not in self.configurations.usable and read_date_s(name) is not None
+        return name if is_date else self.configurations.require(name)
+
+    def periods(self, node: Node) -> tuple[str, str]:
+        """The names of the configurations that were run first after a date, and last before it."""
+        if not self.is_table or read_date_s(date := name_of(node)) is None:
+            raise InputError("`after` needs a table as the system, and a date such as 2024-01-31.")
+        return f"after {date}", f"before {date}"
 
     def is_unordered(self, name: str) -> bool:
         return isinstance(option := self.space.options.get(name), Choice) and not option.ordered
@@ -107,6 +118,8 @@ class Scope:
         option, written = self.space.options.get(name), _written(node)
         if isinstance(option, Choice) and (listed := find_value(option, written)) is not None:
             return listed
+        if option is None and self._date_s(node) is not None:
+            return self.number(name, node)
         # With no unit declared, 64MB may be a word among an option's values.
         counts = option is None or (name in self.readings.units and not option.amounts)
         if tokens(node)[0].type in ("WORD", "GROUPED") and counts and read_quantity(written.text):
@@ -118,12 +131,19 @@ class Scope:
         return written.value
 
     def number(self, name: str, node: Node) -> int | float:
+        if (seconds := self._date_s(node)) is not None:
+            if name in self.readings.objectives or self.readings.units.get(name, DATE_UNIT) != DATE_UNIT:
+                raise InputError(f"{quoted(name)} holds no dates, so it cannot be compared with one.")
+            return seconds
         option, text = self.space.options.get(name), _written(node).text
         if option is None or option.amounts is None:
             return read_amount(text, name, self.readings.units.get(name))
         if (number := option.amounts.number(text)) is None:
             raise InputError(f"{quoted(name)} takes values such as {option.default}, and {quoted(text)} is not one.")
         return number
+
+    def _date_s(self, node: Node) -> float | None:
+        return read_date_s(_written(node).text) if self.is_table else None
 
 
 def _written(node: Node) -> Scalar:

@@ -32,7 +32,7 @@ from unicorn.query.workloads import build_workloads, check_start, with_runs
 def load_query(path: Path) -> Query:
     """Read and check a query file, with the files that its system names."""
     query = _build(read_text(path), path, {}, open_files=True)
-    if not query.space.options:
+    if not query.space.options and query.needs_model:
         raise Place(query.path).error("name the table's settings under `options`. `unicorn init` can guess them.")
     return query
 
@@ -91,7 +91,11 @@ def parse_question(text: str, query: Query) -> Question:
         query.objectives, query.events, query.context, query.units, reported_by(query.system), query.space.options
     )
     readings = replace(readings, workloads=query.workloads)
-    check_start(query, question := Scope(query.space, readings, Configurations(query.configurations)).question(text))
+    is_table = isinstance(query.system, TableSystem)
+    question = Scope(query.space, readings, Configurations(query.configurations), is_table).question(text)
+    if question.needs_model and not query.space.options:
+        raise InputError("This question needs a query that names the table's settings under `options`.")
+    check_start(query, question)
     return question
 
 
@@ -136,10 +140,10 @@ def _build(
     configurations = build_configurations(source, ready, space, units)
     if not file.objectives:
         readings = _with_asked_objectives(Scope(space, readings, configurations), source)
-    questions = []
+    questions, scope = [], Scope(space, readings, configurations, isinstance(system, TableSystem))
     for index, question in enumerate(file.ask):
         with source.place.at("ask", index).blamed():
-            questions.append(Scope(space, readings, configurations).question(question))
+            questions.append(scope.question(question))
     if ready and ready.has_own_command and not file.objectives:
         readings = _with_named_objectives(readings, questions)
     if open_files:

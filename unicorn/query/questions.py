@@ -42,6 +42,7 @@ class Question:
     budget_weight: ClassVar[float] = 1.0  # where questions share a budget
     recommends: ClassVar[bool] = False  # a configuration, which must keep the guarantees of its start
     needs_good_run: ClassVar[bool] = True
+    needs_model: ClassVar[bool] = True  # else it needs no options, and `answer` is given the `Dataset`
 
     def __init_subclass__(cls) -> None:
         if "syntax" in vars(cls):
@@ -60,6 +61,11 @@ class Question:
     @property
     def readings(self) -> tuple[str, ...]:
         """The variables that it is about. Some may be options."""
+        return ()
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        """The columns by which it puts the runs in order."""
         return ()
 
     @property

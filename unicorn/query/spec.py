@@ -127,6 +127,11 @@ class Query:
         return len(self.workloads.names) if self.workloads else 1
 
     @property
+    def needs_model(self) -> bool:
+        """With no question, the graph is the answer."""
+        return not self.questions or any(question.needs_model for question in self.questions)
+
+    @property
     def entropy(self) -> int:
         """The seed for generators that take no negative one. No two seeds of 63 bits share it."""
         return self.seed % 2**64

@@ -18,6 +18,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from unicorn.errors import InputError
 from unicorn.io.hints import nearest, quoted, unknown
+from unicorn.io.patterns import matching
 from unicorn.query import blocks
 from unicorn.query.blocks import Block, Command, Count, Flag, Keyed, Name, Record, Seconds, Text, key, read_by
 from unicorn.query.document import Place, Tree, plain, read_text
@@ -47,7 +48,7 @@ def _file(tree: Tree, info: ValidationInfo[_Context]) -> Path:
 
 def _file_or_folder(tree: Tree, info: ValidationInfo[_Context]) -> Path:
     path = info.context.place.locate(blocks.as_name(tree))
-    return path if os.path.isdir(path) else _file(tree, info)  # noqa: PTH112
+    return path if os.path.isdir(path) or matching(path) else _file(tree, info)  # noqa: PTH112
 
 
 def _existing(path: Path) -> Path:
@@ -307,7 +308,7 @@ class PythonSystem(Record):
 class TableSystem(Record):
     """Past runs. Nothing is measured."""
 
-    path: _FileOrFolder = key("A file with one run a row, or a folder of job archives.", alias="table")
+    path: _FileOrFolder = key("A file with one run a row, or a folder or pattern of such files.", alias="table")
     randomized: Flag = key("Whether the options were assigned at random.", False)
     study: Name | None = key("Which study, in an Optuna file that holds several.", None)
 

@@ -8,4 +8,5 @@ import unicorn.questions.optimize
 import unicorn.questions.rank
 import unicorn.questions.scale
 import unicorn.questions.what_if
+import unicorn.questions.when
 import unicorn.questions.why

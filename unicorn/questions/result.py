@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 
 from unicorn.data.dataset import Dataset
+from unicorn.data.moments import with_moments
 from unicorn.data.sources import Source
 from unicorn.errors import InputError
 from unicorn.graph.rules import tier_of
@@ -47,6 +48,9 @@ def require_readings(dataset: Dataset, questions: Sequence[Question]) -> None:
 def answer_one(dataset: Dataset, question: Question) -> Answer:
     if isinstance(question, WhyFailures):
         return failures.from_runs(dataset, question)
+    if not question.needs_model:
+        require_readings(dataset, [question])
+        return cast("Answer", question.answer(dataset))
     return _answer(_evidence_for(dataset.for_question(dataset.query, question), [question]), question)
 
 
@@ -57,12 +61,23 @@ def evidence_of(dataset: Dataset) -> Evidence:
 
 def _evidence_for(dataset: Dataset, questions: Sequence[Question]) -> Evidence:
     require_readings(dataset, questions)
+    dataset = with_moments(dataset, questions)
     targets = targets_of(dataset, questions)
     return Evidence(with_stalls_spread(with_parts_as_events(dataset, targets)), targets)
 
 
 def conclude(dataset: Dataset, trials: int, stopped: str, sources: Sequence[Source] = ()) -> Result:
     return conclude_from(evidence_of(dataset), trials, stopped, sources)
+
+
+def conclude_table(dataset: Dataset, stopped: str) -> tuple[Result, Evidence | None]:
+    """No model is fitted unless a question needs one."""
+    if dataset.query.needs_model:
+        return conclude_from(evidence := evidence_of(dataset), len(dataset), stopped), evidence
+    answers = tuple(answer_one(dataset, question) for question in dataset.query.questions)
+    names = targets_of(dataset, dataset.query.questions)
+    graph = Graph(nodes=tuple(Node(name=name, role="objective", unit=dataset.query.units.get(name)) for name in names))
+    return Result(trials=len(dataset), stopped=stopped, graph=graph, answers=answers), None
 
 
 def conclude_from(evidence: Evidence, trials: int, stopped: str, sources: Sequence[Source] = ()) -> Result:
@@ -83,6 +98,9 @@ def _answers(evidence: Evidence, questions: Sequence[Question]) -> tuple[Answer,
     """A question that turns out to make no sense says so in its own answer, unless no other has one."""
     answers, errors, runs = [], [], as_recorded(evidence.dataset).with_drift(None)
     for question in questions:
+        if not question.needs_model:
+            answers.append(question.answer(runs))
+            continue
         if (own_runs := runs.for_question(evidence.query, question)) is runs:
             own = evidence.about(targets_of(runs, [question]))
         else:

@@ -14,6 +14,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+from unicorn.io.dates import written_date
 from unicorn.report.notation import best_unit
 from unicorn.report.printable import printable, shortened
 
@@ -38,6 +39,7 @@ class Axis:
     span: tuple[float, float] | None = None  # by default, that of the marks
     whole: bool = False  # no ticks at fractions
     ticks: Sequence[tuple[float, str]] = ()  # each with its label. By default, round numbers
+    is_time: bool = False  # positions are seconds since 1970
 
 
 @dataclass(frozen=True)
@@ -135,10 +137,12 @@ class _Scale:
         typical = math.sqrt(least * self._largest) if axis.log else self._largest
         self._factor, self.suffix = best_unit(typical, axis.unit)
 
-    def __call__(self, values: Numbers) -> list[float | None]:
+    def __call__(self, values: Numbers) -> Sequence[float | str | None]:
+        if self._axis.is_time:  # as numbers, they would be shown in the reader's zone
+            return [written_date(seconds).removesuffix("Z") for seconds in values]
         return _rounded(value * self._factor for value in values)
 
-    def between(self, starts: Numbers, ends: Numbers) -> list[float | None]:
+    def between(self, starts: Numbers, ends: Numbers) -> Sequence[float | str | None]:
         return self(end - start for start, end in zip(starts, ends, strict=True))
 
     def layout(self, zoom: bool, downward: bool = False) -> Json:
@@ -146,6 +150,8 @@ class _Scale:
         remarks = ", ".join(filter(None, [self.suffix.strip(), "log scale" * axis.log]))
         title = _text(shortened(axis.title, _LONGEST_TITLE) + (f" ({remarks})" if remarks else ""))
         layout: Json = {"title": {"text": title}, "type": "log" if axis.log else "linear", "fixedrange": not zoom}
+        if axis.is_time:
+            layout["type"] = "date"
         if axis.from_zero:
             layout["rangemode"] = "tozero"
         if axis.log and 0.7 < self._decades < 6:

@@ -12,6 +12,7 @@ from unicorn.questions.exhibits.focus import sides_of
 from unicorn.report import blocks
 from unicorn.report.blocks import Block, Causes, Change, Conclusion, Contribution, Reading, Readings, Statements
 from unicorn.report.causes import Gap
+from unicorn.report.history import when_conclusion
 from unicorn.report.notation import BASIS_WORDS, Notation, basis, chance, chances, count, joined, share
 from unicorn.report.scalability import scale_conclusion
 from unicorn.report.workloads import workload_blocks
@@ -32,6 +33,7 @@ def conclusion(answer: results.BaseAnswer, notation: Notation) -> Conclusion:
 
 
 conclusion.register(scale_conclusion)
+conclusion.register(when_conclusion)
 
 
 def conclusions_of(answers: Sequence[results.Answer], notation: Notation) -> list[Conclusion]:

@@ -55,6 +55,7 @@ def render_html(
         query=query,
         notation=notation,
         is_table=dataset.is_table,
+        has_model=query.needs_model or not dataset.is_table,
         has_drift=dataset.drift is not None,
         overview=opening,
         conclusions=conclusions,

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
+from unicorn.io.dates import DATE_UNIT, written_date
 from unicorn.query.masking import with_aliases
 from unicorn.query.space import Choice, Option, Range, Value
 from unicorn.query.spec import Query
@@ -143,6 +144,8 @@ class Notation:
 
     def level(self, name: str, value: Value) -> str:
         """A value of an option, or of a reading, which is rounded."""
+        if self.units.get(name) == DATE_UNIT and isinstance(value, float):
+            return written_date(value)
         is_reading = isinstance(value, float) and name not in self.options
         return self.quantity(name, float(value)) if is_reading else self.setting(name, value)
 

@@ -104,11 +104,9 @@ def _domain(option: Option) -> str:
 
 def facts(dataset: Dataset, trials: Sequence[Trial], environment: Mapping[str, str]) -> list[tuple[str, str]]:
     if isinstance(table := dataset.query.system, TableSystem):
-        return [
-            ("table", table.path.name),
-            ("rows used", _tally(dataset.status.tolist())),
-            ("options", "assigned at random" if table.randomized else "observed, not assigned at random"),
-        ]
+        options = "assigned at random" if table.randomized else "observed, not assigned at random"
+        rows = [("table", table.path.name), ("rows used", _tally(dataset.status.tolist()))]
+        return [*rows, ("options", options)] if dataset.query.space.options else rows
     began = [f"{datetime.fromtimestamp(trial.started_at, UTC):%Y-%m-%d %H:%M} UTC" for trial in trials[:1]]
     statuses = (CUT if trial.purpose == CUT else trial.outcome.status for trial in trials)
     counted = [("trials", _tally(statuses)), *(("first trial", moment) for moment in began)]

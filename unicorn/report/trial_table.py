@@ -14,6 +14,7 @@ import numpy as np
 
 from unicorn.data.arrays import Indices
 from unicorn.data.dataset import Dataset
+from unicorn.io.dates import DATE_UNIT, written_date
 from unicorn.io.quantities import read_quantity
 from unicorn.io.units import Quantity, scaled, units_like
 from unicorn.query.space import Choice, Value
@@ -143,6 +144,8 @@ def _of_rows(dataset: Dataset, runs: Indices, names: Sequence[str], notation: No
             index = encoding.column[name]
             return _settings(name, list(map(encoding.axes[index].decode, dataset.rows[runs, index].tolist())), notation)
         values = dataset.readings[name][runs].tolist()
+        if notation.units.get(name) == DATE_UNIT:
+            return words(name, [written_date(seconds) if math.isfinite(seconds) else "" for seconds in values])
         if categories := dataset.categories.get(name):
             return words(name, [categories[int(code)] if math.isfinite(code) else "" for code in values])
         return numbers(name, values, notation.units.get(name))

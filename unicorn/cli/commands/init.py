@@ -55,6 +55,11 @@ def _draft(source: str, flags: Flags, folder: Path) -> tuple[str, list[str]]:
         if flags.start or flags.metrics:
             raise InputError("--start and --metric are for a command, and this is a table.")
         return draft_table(Path(source), os.path.relpath(Path(source).resolve(), folder), flags), []
+    if os.path.isdir(source) and source not in ready_systems():  # noqa: PTH112
+        from unicorn.drafts.history import draft_history
+
+        reading = next(iter(flags.objectives), None)
+        return draft_history(Path(source), os.path.relpath(Path(source).resolve(), folder), reading, None), []
     if "{" in source or " " in source:
         cwd = os.path.relpath(Path.cwd(), folder)
         return draft_command(source, flags, "" if cwd == "." else cwd), undescribed(source, flags)

@@ -33,6 +33,9 @@ def ask(
     if as_json:
         streams.dump(answer.model_dump(mode="json", by_alias=True))
         return
+    if api.is_table(folder):
+        streams.show(answer_summary(answer))
+        return
     graph = None  # for the units
     with suppress(InputError):  # a campaign that is still running, or was killed, has trials but no result yet
         graph = api.load(folder).graph

@@ -34,7 +34,9 @@ _STARTS = (
 _DATE = rf"(?i)^{_WEEKDAY}(?:{'|'.join(_STARTS)})"
 _DATE_NAME = re.compile(r"(?i)dat[eu]|day|time|when|stamp|start|created")
 _STAMP_NAME = re.compile(r"(?i)date|timestamp|ts|(?:start|creat|finish)ed[_ ]at")
-_RELEASE_NAME = re.compile(r"(?i)version|release")
+_UNIX_NAME = re.compile(r"(?i).*(?:date|stamp|epoch|unix|start|creat|[_ ]at$).*|time|when|(?:.*[_ ])?ts?(?:_[mun]?s)?")
+_UNIX_TIMES_S = (9e8, 4e9)  # 1998 to 2096
+RELEASE_NAME = re.compile(r"(?i)version|release")
 _ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "BST": 1, "CET": 1}
 _ZONES |= {"CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
 _ZONE = re.compile(rf"\b({'|'.join(_ZONES)})\b")
@@ -74,6 +76,25 @@ def are_compact_dates(table: Table, column: int, numbers: Floats) -> bool:
     return bool((numbers >= 19000101).any() and table.words(column).matching(f"^{_COMPACT}$").all())
 
 
+def times_in(table: Table, column: int) -> Floats | None:
+    """Each row's date, also where that is a number. None for a column of something else."""
+    numbers = table.numbers(column)
+    may_be_unix = numbers.is_numeric and _UNIX_NAME.fullmatch(table.names[column])
+    if may_be_unix and (ticks := unix_time_ticks(numbers.values)):
+        return numbers.values / ticks
+    if numbers.is_numeric and not are_compact_dates(table, column, numbers.values):
+        return None
+    words = table.words(column)
+    return None if (seconds := read_dates(table, column, words)) is None else words.spread(seconds)
+
+
+def unix_time_ticks(values: Floats) -> int | None:
+    """How many make a second, if these are Unix times. A duration as long would vary by more."""
+    low, high = np.nanmin(values), np.nanmax(values)
+    fitting = (ticks for ticks in (1, 10**3, 10**6, 10**9) if _UNIX_TIMES_S[0] < low / ticks < _UNIX_TIMES_S[1])
+    return next(fitting, None) if high < 1.2 * low else None
+
+
 def is_in_time_order(table: Table) -> bool:
     """Whether a column of times rises from row to row, as in a log."""
     rows = np.unique(np.linspace(0, len(table) - 1, _SAMPLED_ROWS).astype(np.intp))
@@ -100,7 +121,7 @@ def _are_versions(name: str, texts: pa.Array) -> bool:
     """1.2.10 is one, and 01.02.10 is a date."""
     if not matches(texts, r"^\d+\.\d+\.\d\d?$").any() or matches(texts, r"^\d{4}\.\d\d\.\d\d$").all():
         return False
-    if _RELEASE_NAME.search(name) or matches(texts, r"\.\d$").any():
+    if RELEASE_NAME.search(name) or matches(texts, r"\.\d$").any():
         return True
     has_many_days = len({text.partition(".")[0] for text in texts.to_pylist()}) > _MOST_MAJOR_VERSIONS
     return not (_DATE_NAME.search(name) or has_many_days or matches(texts, r"^0\d|\.0\d\.").any())

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
+from zipfile import is_zipfile
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -27,9 +28,11 @@ from unicorn.data.tables.formats import (
     pytest_benchmark,
     workbooks,
 )
+from unicorn.data.tables.histories import files_under, read_history
 from unicorn.data.tables.spellings import folded, matches
 from unicorn.data.tables.table import Table
 from unicorn.errors import InputError
+from unicorn.io.patterns import matching
 from unicorn.io.units import dimension_of
 from unicorn.io.unpacking import check_size
 
@@ -62,12 +65,23 @@ def read_table(
 ) -> Table:
     """`expected` names help to find a header. `study` chooses among those of an Optuna storage.
 
-    What a folder holds, such as archives of jobs, is known to a layer above, which passes `read_folder`.
+    A folder or a pattern is a history of files. A layer above knows archives of jobs, and passes `read_folder`.
     """
-    file = TableFile(path, expected, study)
     try:
-        if read_folder and path.is_dir():
+        if not (found := [path] if path.is_dir() else [] if path.exists() else matching(path)):
+            return _read_file(TableFile(path, expected, study))
+        files = files_under(found)
+        archives = [file for file in files if file.parent == path and file.suffix != ".xlsx" and is_zipfile(file)]
+        if read_folder and path.is_dir() and (archives or not files):
             return read_folder(path, expected)
+        return read_history(path, files, lambda file: _read_file(TableFile(file, expected, study)))
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename or path}: {error.strerror or error}") from error
+
+
+def _read_file(file: TableFile) -> Table:
+    path, expected = file.path, file.expected
+    try:
         check_size(path, limits.BYTES)
         for own in FORMATS:
             if (table := own.read(file)) is not None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -15,6 +15,7 @@ from unicorn.data.tables.sieve import Sieve, unmeasured
 from unicorn.data.tables.spellings import about_spellings, usual_spellings
 from unicorn.data.tables.table import Numbers, Table
 from unicorn.errors import InputError
+from unicorn.io.dates import DATE_UNIT
 from unicorn.io.hints import quoted
 from unicorn.io.units import dimension_of
 from unicorn.query.spec import Query
@@ -41,11 +42,16 @@ class Readings:
 
 
 def gather_readings(
-    sieve: Sieve, query: Query, named: Mapping[str, int], objectives: Mapping[str, Numbers]
+    sieve: Sieve, query: Query, named: Mapping[str, int], objectives: Mapping[str, Numbers], taken: Collection[int] = ()
 ) -> Readings:
-    """The `named` columns but for options and, unless the query lists its events, every other numeric column."""
+    """The `named` columns but for options and, unless the query lists its events, every other numeric column.
+
+    The `taken` columns are dealt with elsewhere.
+    """
     table, readings = sieve.table, Readings()
     for name, column in named.items():
+        if column in taken:
+            continue
         if name in objectives:
             readings.add(name, objectives[name], sieve.kept)
         elif name in query.context:
@@ -53,7 +59,7 @@ def gather_readings(
         elif name not in query.space.options:
             _add_event(readings, name, sieve, column, table.checked(table.numbers(column), column, sieve.ok))
     if query.events is None:
-        free = set(range(len(table.names))) - {*named.values(), *sieve.status_columns, *_bookkeeping(table)}
+        free = set(range(len(table.names))) - {*named.values(), *taken, *sieve.status_columns, *_bookkeeping(table)}
         free -= {column for column in free if table.roles and table.names[column] in table.roles.asides}
         _add_events(readings, sieve, sorted(free), {table.find(name): name for name in query.units})
     return readings
@@ -70,7 +76,7 @@ def _add_context(readings: Readings, name: str, sieve: Sieve, column: int) -> No
         return
     words = table.words(column)
     if (seconds := read_dates(table, column, words)) is not None:
-        readings.values[name] = words.spread(seconds)[rows]
+        readings.values[name], readings.units[name] = words.spread(seconds)[rows], DATE_UNIT
         return
     usual = usual_spellings(words.tally(rows))
     if len(used := sorted(set(usual.values()))) > MOST_CATEGORIES:

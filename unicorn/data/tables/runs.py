@@ -11,7 +11,9 @@ import numpy as np
 from unicorn.data.arrays import Floats
 from unicorn.data.dataset import Dataset
 from unicorn.data.encoding import Encoding
+from unicorn.data.moments import with_moments
 from unicorn.data.tables.dates import is_in_time_order
+from unicorn.data.tables.labels import gather_labels
 from unicorn.data.tables.options import infer_option, option_codes, unit_of
 from unicorn.data.tables.reading import FolderReader, read_table
 from unicorn.data.tables.readings import gather_readings
@@ -44,15 +46,20 @@ def runs_in(table: Table, query: Query) -> tuple[Dataset, tuple[str, ...]]:
     if objectives and not is_each_needed:
         lacks_all = np.isnan([numbers.values for numbers in objectives.values()]).all(axis=0)
         sieve.drop(sieve.ok & lacks_all, columns[next(iter(objectives))])
+    for name in {name for one in query.questions if one.axes for name in one.readings} - {*objectives, *query.context}:
+        objectives[name] = sieve.objective(columns[name], is_needed=False)  # so that a cell may say `timeout`
     query = _resolved(query, columns, sieve)
     encoding = Encoding(query.space)
     rows = _option_rows(encoding, columns, sieve)
     if not sieve.ok.any():
         raise InputError(f"{table.path}: no usable row ended well. {' '.join(sieve.notes)}")
-    readings = gather_readings(sieve, query, columns, objectives)
-    query = replace(query, units={**readings.units, **query.units})
+    labels, taken = gather_labels(sieve, query, columns)
+    readings = gather_readings(sieve, query, columns, objectives, taken)
+    query = replace(query, units={**readings.units, **query.units, **labels.units})
     status = sieve.status[sieve.kept].astype("U7")
-    dataset = Dataset.of_table(query, rows[sieve.kept], readings.values, status, readings.categories)
+    values, categories = labels.values | readings.values, labels.categories | readings.categories
+    dataset = Dataset.of_table(query, rows[sieve.kept], values, status, categories)
+    with_moments(dataset, query.questions)  # refuses a date at which nothing was run
     if table.roles.in_order if table.roles else is_in_time_order(table):
         dataset = numbered(dataset)
     return dataset, (*sieve.notes, *readings.notes)
@@ -60,7 +67,7 @@ def runs_in(table: Table, query: Query) -> tuple[Dataset, tuple[str, ...]]:
 
 def _names_in(query: Query) -> list[str]:
     knowledge = query.knowledge
-    asked = (name for question in query.questions for name in question.readings)
+    asked = (name for question in query.questions for name in (*question.readings, *question.axes))
     known = (name for pair in (*knowledge.causes, *knowledge.never, *knowledge.confounded) for name in pair)
     declared = (*query.space.options, *query.objectives, *query.context, *(query.events or ()))
     return list(dict.fromkeys([*declared, *asked, *known]))

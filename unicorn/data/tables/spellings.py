@@ -44,6 +44,11 @@ def folded(name: str) -> str:
     return "_".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
+def natural_key(text: str) -> list[tuple[int, str]]:
+    """Sorts run-9 before run-10."""
+    return [(len(part), part) if part.isdigit() else (0, part) for part in re.split(r"0*(\d+)", text)]
+
+
 def split_unit(name: str) -> tuple[str, str]:
     """`latency (ms)`, `latency in ms` and `latency_ms` are `latency` and `ms`. Brackets may hold any label."""
     if len(name) <= _LONGEST_NAME:

@@ -6,6 +6,7 @@ A change to the file needs a new FORMAT, and a new sample folder in the tests.
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -20,6 +21,7 @@ from unicorn.data.arrays import Floats
 from unicorn.data.axes import ChoiceAxis
 from unicorn.data.dataset import Dataset
 from unicorn.errors import InputError
+from unicorn.io.dates import DATE_UNIT, written_date
 from unicorn.query.loader import with_inferred_options
 from unicorn.query.space import Choice, Option, Range, number_of
 from unicorn.query.spec import Query
@@ -37,7 +39,11 @@ def numbered(dataset: Dataset) -> Dataset:
 
 
 def export_rows(dataset: Dataset, stream: TextIO) -> None:
-    cells = _as_cells(dataset)
+    cells, first = _as_cells(dataset), 1 + len(dataset.encoding.names)
+    for place, (name, values) in enumerate(dataset.readings.items(), first):
+        if dataset.query.units.get(name) == DATE_UNIT:
+            dates = [written_date(seconds) if math.isfinite(seconds) else None for seconds in values.tolist()]
+            cells = cells.set_column(place, cells.column_names[place], pa.array(dates, pa.string()))
     batches = ([column.to_pylist() for column in batch.columns] for batch in cells.to_batches(_EXPORTED_ROWS))
     write_rows(cells.column_names, (row for batch in batches for row in zip(*batch, strict=True)), stream)
 

@@ -1,6 +1,6 @@
 """The steps of one series, by penalized likelihood. They compete with a trend, with ramps and with correlated noise.
 
-A cost is minus twice a log likelihood, plus penalties. experiments/histories.py measures the error rates that they give.
+A cost is minus twice a log likelihood, plus penalties. experiments/histories.py measures their error rates.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ BEND_PENALTY = 7.0
 PIECES = (2, 4, 8, 16)  # of a trend that bends
 SHORTEST_PIECE = 30
 FEW_POINTS = 12  # below which neither ramps nor correlated noise can be told from steps
-RAMP_SURCHARGE = 6.0  # over a step's penalty
+RAMP_SURCHARGE = 10.0  # over a step's penalty
 CLOSE_CALL = 4.0  # a difference in cost that leaves doubt
 PLACE_MASS = 0.98  # gives 95%, since the levels are taken as known
 RESOLUTION = 1e-5  # of the values' range; it keeps the cost of a series without noise finite
@@ -106,7 +106,9 @@ class _Search:
         self.variances = local_deviations(self.values) ** 2 + 1e-300
         self.penalty = max(LEAST_STEP_PENALTY, 2 * math.log(self.count) + 2) + 2 * math.log(searches)
         self.trend_penalty = TREND_PENALTY + 2 * math.log(searches)
-        lent = REPEATS_FREEDOM if points.repeats_variance else 0
+        # Where each point may be a level, only the repeats can show the noise.
+        lent = max(REPEATS_FREEDOM, (FEW_POINTS - self.count) * (points.shortest_level == 1))
+        lent *= bool(points.repeats_variance)
         self.freedom = self.count - points.fitted + lent
         self.extra_squares = lent * points.repeats_variance + (RESOLUTION * (np.ptp(self.values) or 1)) ** 2
         self.least_squares = points.repeats_variance * self.freedom / 2

@@ -11,9 +11,9 @@ from scipy.special import fdtrc
 
 from unicorn.data.arrays import Floats, Indices
 from unicorn.data.repeats import robust_deviation
+from unicorn.io.dates import DAY_S
 from unicorn.questions.when.noise import running_median
 
-DAY_S = 86400
 LEAST_CYCLES = 2.5
 CHANCE = 0.005  # of taking noise for a rhythm
 MOST_DEVIATIONS = 2.5  # beyond which a value counts no more than there

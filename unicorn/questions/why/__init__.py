@@ -9,7 +9,7 @@ from unicorn.errors import InputError
 from unicorn.io.hints import quoted
 from unicorn.query.asking import Scope
 from unicorn.query.questions import Question
-from unicorn.query.syntax import Node
+from unicorn.query.syntax import Node, branches
 from unicorn.results import Answer
 
 if TYPE_CHECKING:
@@ -24,10 +24,12 @@ class Why(Question):
     versus: str | None = None
 
     example = "why latency at slow versus fast"
-    syntax = "_WHY name _AT name [_VERSUS name]"
+    syntax = "_WHY name (_AT name [_VERSUS name] | _AFTER date (_VERSUS _BEFORE)?)\ndate: name"
 
     @classmethod
-    def read(cls, text: str, scope: Scope, objective: Node, at: Node, versus: Node | None) -> Question:
+    def read(cls, text: str, scope: Scope, objective: Node, at: Node, versus: Node | None = None) -> Question:
+        if at.data == "date":
+            return cls(text, scope.reading(objective), *scope.periods(branches(at)[0]))
         why = cls(
             text, scope.reading(objective), scope.configuration(at), scope.configuration(versus) if versus else None
         )

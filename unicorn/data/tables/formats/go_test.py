@@ -30,6 +30,7 @@ _LINE = re.compile(rf"(?:({_NAME})\s*+)?(.*)")
 _FAILED = re.compile(rf"--- FAIL: ({_NAME})")
 _END = re.compile(r"(ok|FAIL)\s+(\S+)\s+(?:[\d.]+s|\(cached\)|(\[.*failed\]))")
 _BETTER = re.compile(r"Unit (\S+) .*\bbetter=(higher|lower)")
+_FACT = re.compile(r"(date|commit|commit-time|branch|host|cpu|goos|goarch|goversion|toolchain): +(.{1,200})")
 _PROCS = re.compile(r"(.+)-(\d+)")
 _COSTS = ("ns/op", "B/op", "allocs/op")
 
@@ -40,6 +41,7 @@ class _Line:
     name: str
     package: str
     readings: dict[str, Reading]  # none, if it failed
+    facts: dict[str, str]
 
 
 @dataclass
@@ -49,6 +51,7 @@ class _Log:
     better: dict[str, Direction] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     strays: list[int] = field(default_factory=list)  # lines with figures of no known benchmark
+    facts: dict[str, str] = field(default_factory=dict)  # from lines such as `commit: 7cd9055`
     package: str = ""
     package_start: int = 0  # a place in `lines`
     running: str = ""  # what a benchmark prints comes between its name and its figures
@@ -65,6 +68,8 @@ class _Log:
             self._add(number, self.running, {})
         elif text.startswith("pkg: "):
             self.package = text.removeprefix("pkg: ").strip()
+        elif fact := _FACT.fullmatch(text):
+            self.facts = self.facts | {fact[1]: fact[2]}
         elif end := _END.match(text):
             # A benchmark that fails first does so before the line that names its package.
             for line in self.lines[self.package_start :]:
@@ -78,7 +83,7 @@ class _Log:
 
     def _add(self, number: int, name: str, readings: dict[str, Reading]) -> None:
         limits.check_shape(self.path, len(self.lines), len(readings))
-        self.lines.append(_Line(number, name, self.package, readings))
+        self.lines.append(_Line(number, name, self.package, readings, self.facts))
         self.running = ""
 
     def _readings(self, number: int, figures: str, has_name: bool) -> dict[str, Reading]:
@@ -102,6 +107,8 @@ def _read(file: TableFile) -> Table | None:
     if not is_events and not _START.search(re.sub(COLOUR_CODE, "", file.head).replace("\r", "\n")):
         return None
     log = _Log(file.path)
+    if is_events and (began := re.search(r'"Time": ?"([^"]+)"', file.head)):
+        log.facts["date"] = began[1]
     for number, text in _printed(file) if is_events else file.lines():
         log.read(number, re.sub(COLOUR_CODE, "", text).replace("\ufeff", "").strip())
     if is_events and not log.lines:  # the events of ordinary tests are a table too
@@ -170,6 +177,7 @@ def _results(lines: Sequence[_Line], objective: str) -> Iterator[Result]:
             parameters,
             line.readings or {objective: _reading(float("nan"), objective)},
             has_failed=not line.readings,
+            labels=line.facts,
             name=name | {"benchmark": benchmark, "procs": procs},
         )
 

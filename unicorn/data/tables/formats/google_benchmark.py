@@ -7,19 +7,26 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BeforeValidator, ConfigDict
 
 from unicorn.data.tables.files import Format, TableFile
-from unicorn.data.tables.formats.results import MEANS_ONLY, Reading, Result, entries, table_of_results
+from unicorn.data.tables.formats.results import MEANS_ONLY, Entry, Reading, Result, entries, table_of_results
 from unicorn.data.tables.table import Roles, Table
 from unicorn.io.units import Quantity, scaled
 
 _TIMING = ("real_time", "manual_time", "process_time", "min_time", "min_warmup_time")
 _COUNTS = ("iterations", "repeats")  # in a name, each is either how it was timed or the user's own argument
+_FACTS = {
+    "date": "context.date",
+    "commit": "context.commit context.git_commit context.git_sha context.git_hash context.sha context.revision",
+    "host": "context.host_name",
+    "library_version": "context.library_version",
+    "build_type": "context.library_build_type",
+}
 _Word = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)
 
 
-class _Benchmark(BaseModel):
+class _Benchmark(Entry):
     model_config = ConfigDict(extra="allow")
 
     name: str
@@ -52,7 +59,7 @@ class _Benchmark(BaseModel):
 
 
 def _read(file: TableFile) -> Table | None:
-    if (listed := entries(file, "benchmarks", _Benchmark, ("real_time", "time_unit", "run_name"))) is None:
+    if (listed := entries(file, "benchmarks", _Benchmark, ("real_time", "time_unit", "run_name"), _FACTS)) is None:
         return None
     runs = [run for run in listed if run.run_type == "iteration" and not run.skipped]
     repeated = {run.run_name for run in runs}
@@ -69,7 +76,8 @@ def _read(file: TableFile) -> Table | None:
             key: Reading.mean(s, "s", own.get(key, math.nan), run.repetitions) for key, s in run.times_s.items()
         }
         readings |= {key: Reading(n) for key, n in (run.model_extra or {}).items() if type(n) in (int, float)}
-        results.append(Result(f"benchmark {run.name}", settings, parameters, readings, run.error_occurred, name=name))
+        place = f"benchmark {run.name}"
+        results.append(Result(place, settings, parameters, readings, run.error_occurred, run.facts, name))
     # With random interleaving, the file groups each benchmark's repetitions, although others ran between them.
     order = [(run.family_index, run.per_family_instance_index) for run in runs]
     roles = Roles({"wall_time": "minimize"}, in_order=not means and order == sorted(order))

@@ -54,6 +54,7 @@ class _Metric(BaseModel):
 class _Benchmark(BaseModel):
     benchmark: str
     mode: Annotated[_Mode, BeforeValidator(lambda text: str(text).strip().lower())]
+    jdkVersion: str = ""
     threads: int = 1
     forks: int = 1
     measurementIterations: int = 1
@@ -79,6 +80,7 @@ def _results(benchmark: _Benchmark) -> Iterator[Result]:
     metrics = {"score": benchmark.primaryMetric} | {_secondary(k): v for k, v in benchmark.secondaryMetrics.items()}
     settings = {"benchmark": benchmark.benchmark.strip(), "mode": benchmark.mode, "threads": str(benchmark.threads)}
     parameters = {name: str(value) for name, value in benchmark.params.items()}
+    labels = {"jdk_version": benchmark.jdkVersion} if benchmark.jdkVersion else {}
     raw = {name: metric.forks for name, metric in metrics.items()}
     forks = [fork for fork, scores in enumerate(raw["score"]) if scores]
     if not forks:  # -Djmh.json.rawData=false
@@ -86,7 +88,7 @@ def _results(benchmark: _Benchmark) -> Iterator[Result]:
         means = {
             name: _mean(m.score, m.scoreUnit, m.scoreError, samples, benchmark.mode) for name, m in metrics.items()
         }
-        yield Result(benchmark.benchmark, settings, parameters, means)
+        yield Result(benchmark.benchmark, settings, parameters, means, labels=labels)
     for fork in forks:
         count = len(raw["score"][fork])
         for iteration in range(count if len(forks) == 1 else 1):
@@ -96,7 +98,7 @@ def _results(benchmark: _Benchmark) -> Iterator[Result]:
                     is_own = len(forks) == 1 and len(scores) == count
                     score = scores[iteration] if is_own else sum(scores) / len(scores)
                     readings[name] = Reading(score, metrics[name].scoreUnit)
-            yield Result(f"{benchmark.benchmark}, fork {fork + 1}", settings, parameters, readings)
+            yield Result(f"{benchmark.benchmark}, fork {fork + 1}", settings, parameters, readings, labels=labels)
 
 
 def _from_cells(table: Table) -> Table | None:

@@ -10,17 +10,27 @@ from typing import Any
 
 import ijson
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from unicorn.data.tables import limits
 from unicorn.data.tables.files import Format, TableFile
-from unicorn.data.tables.formats.results import MEANS_ONLY, Reading, Result, entries, table_of_results
+from unicorn.data.tables.formats.results import MEANS_ONLY, Entry, Reading, Result, entries, table_of_results
 from unicorn.data.tables.table import Roles, Table
 from unicorn.errors import InputError
 
 MOST_ROWS = 100  # a benchmark; a quick function has 100,000 rounds, which would drown out the others'
 _LONGEST_VALUE = 60  # characters; a longer parameter is input, and the test's id names it better
 _REPEAT = "__pytest_repeat_step_number"  # pytest-repeat's
+
+_FACTS = {
+    "date": "datetime",
+    "commit": "commit_info.id",
+    "branch": "commit_info.branch",
+    "host": "machine_info.node",
+    "cpu": "machine_info.cpu.brand_raw",
+    "kernel": "machine_info.release",
+    "python_version": "machine_info.python_version",
+}
 
 
 class _Stats(BaseModel):
@@ -30,18 +40,18 @@ class _Stats(BaseModel):
     data: list[float] = []
 
 
-class _Benchmark(BaseModel):
+class _Benchmark(Entry):
     name: str
     fullname: str = ""
     group: Any = None
     params: dict[str, Any] | None = None
-    extra_info: dict[str, Any] = {}
+    extra_info: dict[str, Any] = Field(default_factory=dict)
     stats: _Stats
 
 
 def _read(file: TableFile) -> Table | None:
     is_large = file.path.stat().st_size > limits.LARGEST_DOCUMENT and re.match(r'\s*\{\s*"machine_info"', file.head)
-    benchmarks = _streamed(file) if is_large else entries(file, "benchmarks", _Benchmark, ("stats", "fullname"))
+    benchmarks = _streamed(file) if is_large else entries(file, "benchmarks", _Benchmark, ("stats", "fullname"), _FACTS)
     if benchmarks is None:
         return None
     results, notes = list[Result](), list[str]()
@@ -64,6 +74,7 @@ def _streamed(file: TableFile) -> Iterator[_Benchmark]:
 def _results(benchmark: _Benchmark) -> list[Result]:
     test, _, case = (benchmark.fullname or benchmark.name).removesuffix("]").partition("[")
     labels = {name: cell for name, cell in benchmark.extra_info.items() if not isinstance(cell, dict | list)}
+    labels = {**benchmark.facts, **labels}
     labels |= {} if benchmark.group is None else {"group": str(benchmark.group)}
     stats, parameters = benchmark.stats, _parameters(benchmark.params or {}, case)
     means = [Reading.mean(stats.mean, "s", stats.stddev, stats.rounds)]

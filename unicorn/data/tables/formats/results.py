@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -88,14 +88,42 @@ def table_of_results(path: Path, results: Sequence[Result], roles: Roles, notes:
     return replace(table, roles=roles, units={**table.units, **stated}, notes=tuple(notes))
 
 
-def entries(file: TableFile, key: str, model: type[_Entry], known_by: Collection[str]) -> list[_Entry] | None:
+class Entry(BaseModel):
+    _facts: Mapping[str, str] = {}
+
+    @property
+    def facts(self) -> Mapping[str, str]:
+        """What its document says of when and where it was run."""
+        return self._facts
+
+
+def facts_in(document: Any, paths: Mapping[str, str]) -> dict[str, str]:
+    """`paths` gives each fact's keys, joined with dots. Of several paths, parted by spaces, the first counts."""
+    facts = {}
+    for name, path in ((name, path) for name, own in paths.items() for path in reversed(own.split())):
+        found = reduce(lambda tree, key: tree.get(key) if isinstance(tree, dict) else None, path.split("."), document)
+        if isinstance(found, str) and found not in ("", "unversioned", "unknown"):
+            facts[name] = found
+    return facts
+
+
+def entries(
+    file: TableFile, key: str, model: type[_Entry], known_by: Collection[str], facts: Mapping[str, str] | None = None
+) -> list[_Entry] | None:
     """What the file's documents list under `key`. None unless an entry of the first has a field of `known_by`."""
     first = file.document.get(key) if isinstance(file.document, dict) else None
     if not isinstance(first, list) or (first and not any(isinstance(e, dict) and e.keys() & known_by for e in first)):
         return None
     fields: dict[str, Any] = {key: (list[model], ...)}  # type: ignore[valid-type]
     report = create_model("Report", **fields)
-    return [entry for document in file.documents() for entry in getattr(report.model_validate(document), key)]
+    listed = []
+    for document in file.documents():
+        own = facts_in(document, facts or {})
+        for entry in getattr(report.model_validate(document), key):
+            if isinstance(entry, Entry):
+                entry._facts = own
+            listed.append(entry)
+    return listed
 
 
 def text_rows(table: Table, columns: Mapping[str, int]) -> list[dict[str, str]]:

@@ -1,0 +1,41 @@
+"""`unicorn when`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from unicorn import api
+from unicorn.cli.commands.tune import _keep
+from unicorn.cli.measuring import measure_and_answer, unused_folder
+from unicorn.errors import InputError
+from unicorn.io.patterns import matching, pattern_of
+
+QUERY_FILE = "when.yaml"
+HEADER = "# Written by `unicorn when`.\n"
+
+
+def when(
+    history: Annotated[
+        list[Path], typer.Argument(metavar="HISTORY...", help="A table, or a folder or pattern of benchmark files.")
+    ],
+    reading: Annotated[str | None, typer.Option(metavar="COLUMN", help="What was measured. Default: a guess.")] = None,
+    over: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="A date, build, version or commit. Default: a guess.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write. Default: a new folder.")] = None,
+) -> None:
+    """Find when a reading changed in past runs, and what changed with it."""
+    if (path := history[0] if len(history) == 1 else pattern_of(history)) is None:
+        raise InputError("No simple pattern matches just these files. Give their folder, or put the pattern in quotes.")
+    if not (os.path.exists(path) or matching(path)):  # noqa: PTH110  # unlike Path.exists, it never raises
+        raise InputError(f"There is no file {path}.")
+    from unicorn.drafts.history import draft_history
+
+    folder = out or unused_folder(api.default_folder(QUERY_FILE))
+    text = HEADER + draft_history(
+        path, os.path.relpath(path.parent.resolve() / path.name, folder.resolve()), reading, over
+    )
+    _keep(text, folder / QUERY_FILE)
+    measure_and_answer(folder / QUERY_FILE, folder, trials=None, seed=None, quiet=False, command=())
