@@ -112,6 +112,12 @@ def test_versions_that_look_like_numbers_and_hashes_in_the_order_of_the_rows(ask
     assert [step.at for step in ask(nightly()[["commit", "latency"]], "commit").steps] == [nightly().commit[40]]
 
 
+def test_a_level_that_comes_back_late_leaves_the_first_step_in_its_place(ask):
+    latency = nightly().latency * np.where(DAY >= 78, 0.8, np.where(DAY == 70, 1.6, 1))
+    steps = ask({"date": NIGHTS, "latency": latency}).steps
+    assert [(step.at, step.returns) for step in steps] == [("2024-02-10", False), ("2024-03-19", True)]
+
+
 def test_one_bad_release_is_two_steps(ask):
     answer = ask({"version": [f"2.{day // 10}" for day in DAY], "latency": noise() * (1 + (DAY // 10 == 5))}, "version")
     assert [(step.at, step.returns) for step in answer.steps] == [("2.5", False), ("2.6", True)]

@@ -11,9 +11,10 @@ from unicorn.report.notation import Notation, count, joined, significant
 from unicorn.results import Course, Shift, Step, WhenAnswer
 
 _MOST_LISTED = 20
+_MOST_TOLD = 4  # in the opening sentences
 _MOST_COMPANIONS = 6
 _MOST_RULES = 12
-_TICKS = 5
+_TICKS = 3
 _HASH_LENGTHS, _SHORT_HASH = (40, 64), 10
 
 
@@ -41,7 +42,11 @@ def when_conclusion(answer: WhenAnswer, notation: Notation) -> Conclusion:
         moved += f", along with {joined(step.with_[:3])}" if step.with_ else ""
         subject = f"{reading} has {len(steps):,} steps. At the largest, it" if steps[1:] else reading
         headline = f"{subject} {moved}."
-        detail = f"That is {_levels(step, answer, notation)}. {detail}"
+        others = [
+            f"{_moved(one, reading, notation)} at {_name(one.at)}{_where(one, answer)}" for one in largest[1:_MOST_TOLD]
+        ]
+        also = f" It also {joined(others)}." if others else ""
+        detail = f"That is {_levels(step, answer, notation)}.{also} {detail}"
     elif answer.trends:
         trend = max(answer.trends, key=_size)
         period = f"from {_name(trend.since)} to {_name(trend.at)}{_where(trend, answer)}"

@@ -108,7 +108,7 @@ def _block(block: blocks.TextBlock) -> str:
         case blocks.Formulas():
             body = fenced("\n".join(block.rows))
         case blocks.Statements():
-            body = _list(f"{subject}: {said}" for subject, said in block.rows)
+            body = "\n".join(_list([f"{own}: {said}"]) if own else f"  {_list([said])}" for own, said in block.rows)
         case blocks.Front():
             body = table((*block.readings, "Runs", "Differs in"), map(_member, block.rows))
     return f"**{text(block.title)}**\n\n{body}"

@@ -141,7 +141,7 @@ def _joined(path: Path, tables: Sequence[Table], parts: Mapping[str, Mapping[str
 
     if roles := model.roles:
         all_roles = [table.roles for table in tables if table.roles]
-        keys = (key for own in all_roles for name in own.benchmarks or [own.options] for key in name)
+        keys = (key for own in all_roles for name in own.benchmarks for key in name)
         asides = {name for own in all_roles for name in own.asides}
         roles = replace(roles, options=tuple(dict.fromkeys(keys)), asides=asides, benchmarks=(), spreads={})
         roles = replace(roles, in_order=False)  # a change between files is no drift of the machine

@@ -11,7 +11,7 @@ import numpy as np
 
 from unicorn.data.arrays import Floats
 from unicorn.data.tables.dates import RELEASE_NAME, times_in
-from unicorn.data.tables.readings import MOST_CATEGORIES, Readings
+from unicorn.data.tables.readings import MOST_CATEGORIES, Readings, counts_rows
 from unicorn.data.tables.sieve import Sieve
 from unicorn.data.tables.spellings import usual_spellings
 from unicorn.errors import InputError
@@ -47,11 +47,8 @@ def gather_labels(sieve: Sieve, query: Query, named: Mapping[str, int]) -> tuple
             continue
         elif is_set or not (numbers := table.numbers(column)).is_numeric:
             _add_words(labels, name, sieve, column, query, is_needed=name in axes)
-        elif name in axes and name not in query.context:
-            with suppress(InputError):  # a commit that is all digits is still a word
-                _add_numbers(labels, name, table.checked(numbers, column, sieve.ok).values[sieve.kept])
-            if name not in labels.values:
-                _add_words(labels, name, sieve, column, query, is_needed=True)
+        elif name not in query.context and (name in axes or counts_rows(numbers.values)):
+            _add_numbers(labels, name, table.checked(numbers, column, sieve.ok).values[sieve.kept])
         else:
             continue
         taken.add(column)

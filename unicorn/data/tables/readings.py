@@ -112,7 +112,7 @@ def _add_events(readings: Readings, sieve: Sieve, columns: Sequence[int], aliase
         numbers = table.numbers(column)
         if not numbers.is_numeric or (numbers.unit == "s" and table.words(column).matching(_TIME_OF_DAY).any()):
             others += [label] if name or numbers.is_word.any() else []
-        elif _UNNAMED.fullmatch(name) or _counts_rows(numbers.values):
+        elif _UNNAMED.fullmatch(name) or counts_rows(numbers.values):
             indices.append(label)
         else:
             table.require(name)  # refuses a name that stands twice
@@ -130,7 +130,7 @@ def _add_events(readings: Readings, sieve: Sieve, columns: Sequence[int], aliase
         )
 
 
-def _counts_rows(values: Floats) -> bool:
+def counts_rows(values: Floats) -> bool:
     return len(values) > 2 and values[0] % 1 == 0 and bool((np.diff(values) == 1).all())
 
 

@@ -179,7 +179,7 @@ class _History:
                 positions=self.timeline.positions[series.ticks[shown]].tolist(),
                 values=self._raw(series.values[shown]).tolist(),
                 levels=self._raw(one.fit.level[shown]).tolist(),
-                spikes=np.flatnonzero(one.fit.is_spike[shown]).tolist(),
+                spikes=tuple(np.flatnonzero(one.fit.is_spike[shown]).tolist()),
                 points=count,
             )
 

@@ -32,15 +32,23 @@ def step_places(values: Floats, shortest_level: int, least_gain: float) -> Indic
     sums, places = np.append(0, np.cumsum(values)), list[int]()
     splits: list[tuple[float, int, int, int]] = []
 
+    def gains_of(left: Indices, at: Indices, right: Indices) -> Floats:
+        sizes = (sums[right] - sums[at]) / (right - at) - (sums[at] - sums[left]) / (at - left)
+        gains: Floats = sizes**2 * (at - left) * (right - at) / (right - left)
+        return gains
+
     def look(low: int, high: int) -> None:
         if not len(at := np.arange(low + shortest_level, high - shortest_level + 1)):
             return
         widths = shortest_level * 2 ** np.arange(((high - low) // shortest_level).bit_length() + 1)[:, None]
         left, right = np.maximum(at - widths, low), np.minimum(at + widths, high)
-        sizes = (sums[right] - sums[at]) / (right - at) - (sums[at] - sums[left]) / (at - left)
-        gains = (sizes**2 * (at - left) * (right - at) / (right - left)).max(axis=0)
+        gains = gains_of(left, at, right)
         if gains.max() > least_gain:
-            heapq.heappush(splits, (-gains.max(), int(at[gains.argmax()]), low, high))
+            # Each place had a window of its own. Only within one window can places be compared.
+            best = np.unravel_index(gains.argmax(), gains.shape)
+            at = at[(at > left[best]) & (at < right[best])]
+            place = at[gains_of(left[best], at, right[best]).argmax()]
+            heapq.heappush(splits, (-gains.max(), int(place), low, high))
 
     look(0, len(values))
     while splits and len(places) < MOST_STEPS:

@@ -75,7 +75,7 @@ class Companions:
         for column in (column for column in self._columns if column.name not in self._settings):
             numbers = column.numbers[self._runs[self._series.starts]]
             if column.words:
-                is_identifier = len(np.unique(numbers)) > np.count_nonzero(np.diff(numbers))
+                is_identifier = len(np.unique(numbers)) > int(np.count_nonzero(np.diff(numbers)))
             else:
                 is_identifier = column.is_date or bool((np.diff(numbers) > 0).all() and not (numbers % 1).any())
             if is_identifier and column.value(last) != column.value(first):

@@ -95,7 +95,7 @@ def together(all_series: Sequence[Series]) -> Series:
     """As one series, without the offset of each, so that their mix does not matter."""
     timeline, owners = all_series[0].timeline, np.repeat(np.arange(len(all_series)), [len(s.ticks) for s in all_series])
     ticks, values = (np.concatenate([getattr(one, name) for one in all_series]) for name in ("ticks", "values"))
-    level = np.zeros(len(timeline.positions))
+    level: Floats = np.zeros(len(timeline.positions))
     for _ in range(8):
         offsets = pd.Series(values - level[ticks]).groupby(owners).median().to_numpy()
         level = running_median(means_by(ticks, values - offsets[owners]), 7)

@@ -45,7 +45,7 @@ def calendar_cycles(seconds: Floats) -> Iterator[Cycle]:
 
 
 def rhythm_of(values: Floats, cycles: list[Cycle]) -> Rhythm:
-    names, offsets, parameters = [], np.zeros(len(values)), 0
+    names, offsets, parameters = list[str](), np.zeros(len(values)), 0
     for cycle in cycles:
         if (found := _offsets(values - offsets, cycle)) is not None:
             names, offsets, parameters = [*names, cycle.name], offsets + found, parameters + len(np.unique(found)) - 1

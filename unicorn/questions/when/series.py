@@ -120,9 +120,10 @@ class _Cells:
 
 def split(timeline: Timeline, values: Floats, columns: Iterable[Column]) -> tuple[list[Column], Indices]:
     """The columns that matter, and each run's series. Both `values` and the series are in the timeline's order."""
-    groups, chosen = np.zeros(len(values), np.intp), list[Column]()
+    groups: Indices = np.zeros(len(values), np.intp)
+    chosen = set[str]()
     named = {column.name: column for column in columns if not column.is_date}
-    codes = {name: own for name, column in named.items() if (own := _codes(column, timeline)) is not None}
+    codes = {name: found for name, column in named.items() if (found := _codes(column, timeline)) is not None}
 
     def cells(name: str, within: Indices) -> _Cells:
         return _Cells.of(within, timeline.ticks, codes[name], values)
@@ -134,8 +135,8 @@ def split(timeline: Timeline, values: Floats, columns: Iterable[Column]) -> tupl
         # A version that is rolled out host by host takes turns too, but on no one host.
         name = next((other for other in turning if cells(name, joined(groups, codes[other])).follow_each_other), name)
         groups = joined(groups, codes.pop(name))
-        chosen.append(named[name])
-    return [column for column in named.values() if any(column is one for one in chosen)], groups
+        chosen.add(name)
+    return [column for name, column in named.items() if name in chosen], groups
 
 
 def _is_label(column: Column) -> bool:
