@@ -110,7 +110,7 @@ class _Search:
         lent = max(REPEATS_FREEDOM, (FEW_POINTS - self.count) * (points.shortest_level == 1))
         lent *= bool(points.repeats_variance)
         self.freedom = self.count - points.fitted + lent
-        self.extra_squares = lent * points.repeats_variance + (RESOLUTION * (np.ptp(self.values) or 1)) ** 2
+        self.extra_squares = lent * points.repeats_variance + (RESOLUTION * (np.ptp(self.values) or 1)) ** 2 + 1e-300
         self.least_squares = points.repeats_variance * self.freedom / 2
         # Correlated noise imitates steps only where they are few points apart.
         doubt = min(max(8 / math.sqrt(self.count), 0.3), 1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,7 +19,7 @@ from unicorn.data.drift import DRIFT
 from unicorn.data.tables.dates import RELEASE_NAME, times_in
 from unicorn.data.tables.spellings import natural_key
 from unicorn.data.tables.table import Table
-from unicorn.io.dates import DATE_UNIT, written_date
+from unicorn.io.dates import DATE_UNIT, DAY_S, written_date
 from unicorn.query.space import Value
 from unicorn.questions.when import TRIAL
 
@@ -43,7 +44,9 @@ class Column:
             return ""
         if self.words:
             return self.words[int(number)]
-        return written_date(number) if self.is_date else int(number) if number.is_integer() else number
+        if self.is_date:  # a time of day without a date was read as one of 1970-01-01
+            return time.strftime("%H:%M:%S", time.gmtime(number)) if 0 <= number < DAY_S else written_date(number)
+        return int(number) if number.is_integer() else number
 
 
 def columns_of(dataset: Dataset) -> dict[str, Column]:
