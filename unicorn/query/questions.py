@@ -31,6 +31,14 @@ class Improvement:
 
 
 @dataclass(frozen=True)
+class Match:
+    """`latency matches fast`: as good as another configuration, within the noise."""
+
+    name: str
+    reference: str
+
+
+@dataclass(frozen=True)
 class Question:
     """Its names are checked, and its numbers are in the units that the system reports."""
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from unicorn.data.arrays import Floats
 from unicorn.model.noise import fresh_runs
-from unicorn.query.questions import Comparison
+from unicorn.query.questions import Comparison, Match
 from unicorn.questions import caveats
 from unicorn.questions.choices import Choices
 from unicorn.questions.evidence import Evidence
@@ -29,7 +29,7 @@ def answer(evidence: Evidence, question: Fix) -> FixAnswer:
     warnings = [*choices.caveats, *caveats.about_one_side(dataset, question.start, start)]
     before = evidence.side(question.start, start, readings)
     guesses = {name: shown.value for name, shown in before.readings.items() if shown.basis == "estimated"}
-    bounds = bounds_of(question, dataset, start, guesses)
+    bounds = bounds_of(question, dataset, evidence.noise, start, guesses)
     chosen, fixed, probability, candidates = start, False, None, tuple[Repair, ...]()
     if bounds is not None and len(choices.rows):
         attempts = Attempts.of(choices.runs, evidence.ensemble, evidence.noise, bounds, start)
@@ -46,7 +46,9 @@ def answer(evidence: Evidence, question: Fix) -> FixAnswer:
     changes = changes_to(evidence, start, chosen)
     is_measured = not dataset.is_table and len(dataset.runs_of(chosen)) > 0
     if bounds is None:
-        warnings.append("There is no starting value to improve on. State the goal as a bound, such as `<= 40ms`.")
+        goal = question.goals[0]
+        lacking = f"value of {goal.reference} to match" if isinstance(goal, Match) else "starting value to improve on"
+        warnings.append(f"There is no {lacking}. State the goal as a bound, such as `<= 40ms`.")
     elif fixed:
         warnings += caveats.about_bounds(after, bounds)
         if changes and not len(fresh_runs(dataset, chosen, question.text)):

@@ -9,8 +9,9 @@ import numpy as np
 
 from unicorn.data.arrays import Floats, Mask
 from unicorn.model.causal import Ensemble
-from unicorn.query.questions import Improvement
+from unicorn.query.questions import Improvement, Match
 from unicorn.questions.fix import Fix
+from unicorn.questions.fix.matching import is_surely_worse, needed_changes
 from unicorn.questions.fix.repairs import PARENTS, Attempts, aims_of, bounds_of, changes_in, small_repairs
 from unicorn.search.confirmation import confirm
 from unicorn.search.exploration import option_weights, scoring_draws
@@ -21,6 +22,7 @@ from unicorn.search.state import Plan, Proposal, SearchState, repeatedly
 
 CLOSING_TRIALS = 2
 MOST_REPEATS = 5
+MOST_UNDOINGS = 4
 # Chances of meeting the goals, at which a repair is worth another run: always, as a rule, and if nothing else is.
 LIKELY, POSSIBLE, REMOTE = 0.6, 0.2, 0.05
 HOPELESS = 0.003  # a chance of a smaller repair that is not worth a trial
@@ -34,7 +36,9 @@ def plan(state: SearchState, question: Fix) -> Plan:
     keep = min(CLOSING_TRIALS, allowance // 5)
     if allowance >= 12 and len(state.dataset.runs_of(start)) < 2:
         state = yield Proposal(start, "repeat")  # the first sight of the noise
-    if not _verdict(state, question, start):
+    if isinstance(match := question.goals[0], Match):
+        state = yield from _undo_causes(state, question, match, keep)
+    elif not _verdict(state, question, start):
         goal = Goal(aims_of(question, state.dataset))
         state = yield from repeatedly(state, partial(state.strategy.explore, goal=goal), keep)
     while state.left:
@@ -49,6 +53,7 @@ def plan(state: SearchState, question: Fix) -> Plan:
             continue
         # A goal relative to the start needs the start measured beside the repair.
         reference = start if any(isinstance(goal, Improvement) for goal in question.goals) else chosen
+        reference = state.row_of(match.reference) if isinstance(match, Match) else reference
         is_decided = partial(_is_decided, question=question, row=chosen)
         state = yield from confirm(state, question.text, chosen, reference, is_decided)
         if len(state.dataset) == len(before) or _verdict(state, question, chosen):
@@ -56,11 +61,27 @@ def plan(state: SearchState, question: Fix) -> Plan:
     return state
 
 
+def _undo_causes(state: SearchState, question: Fix, match: Match, keep: int) -> Plan:
+    """Make sure that there is a gap, and then take from the reference only what the model needs to close it."""
+    start, reference = state.row_of(question.start), state.row_of(match.reference)
+    for _ in range(MOST_UNDOINGS):
+        if state.left <= keep or (bounds := _bounds(state, question)) is None:
+            break
+        if is_surely_worse(state.dataset, state.noise(match.name), bounds[0].sign, start, reference):
+            if not len(rows := state.untried(needed_changes(state, bounds[0], start, reference))):
+                break
+            state = yield Proposal(rows[0], "search")
+        else:
+            state = yield Proposal(reference, "repeat")
+            state = yield Proposal(start, "repeat")
+    return state
+
+
 def _bounds(state: SearchState, question: Fix) -> list[Bound] | None:
     """None until there are runs to judge."""
     if not (state.has_data and all(state.dataset.has(goal.name) for goal in question.goals)):
         return None
-    return bounds_of(question, state.dataset, state.row_of(question.start))
+    return bounds_of(question, state.dataset, state.noise, state.row_of(question.start))
 
 
 def _verdict(state: SearchState, question: Fix, row: Floats) -> bool | None:

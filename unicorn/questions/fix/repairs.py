@@ -12,8 +12,9 @@ from unicorn.data.dataset import Dataset
 from unicorn.data.encoding import Encoding
 from unicorn.model.causal import Ensemble
 from unicorn.model.noise import Noise
-from unicorn.query.questions import Comparison
+from unicorn.query.questions import Comparison, Match
 from unicorn.questions.fix import Fix
+from unicorn.questions.fix.matching import bound_to_match
 from unicorn.search.candidates import neighbours, valid
 from unicorn.search.goals import Aim, Bound, Goal, mean_reading, sign_of
 from unicorn.search.incumbent import Standings
@@ -40,13 +41,21 @@ def aims_of(question: Fix, dataset: Dataset) -> list[Aim]:
 
 
 def bounds_of(
-    question: Fix, dataset: Dataset, start: Floats, guesses: Mapping[str, float] | None = None
+    question: Fix,
+    dataset: Dataset,
+    noise: Callable[[str], Noise],
+    start: Floats,
+    guesses: Mapping[str, float] | None = None,
 ) -> list[Bound] | None:
-    """The goals as bounds. None where one is relative to a reading that the start never gave, nor `guesses`."""
+    """The goals as bounds. None where one is relative to a reading that no run gave, nor `guesses`."""
     bounds = []
     for goal, (name, sign) in zip(question.goals, aims_of(question, dataset), strict=True):
         if isinstance(goal, Comparison):
             bounds.append(Bound.of(goal))
+        elif isinstance(goal, Match):
+            if (bound := bound_to_match(goal, sign, dataset, noise(name), start)) is None:
+                return None
+            bounds.append(bound)
         elif np.isnan(before := (guesses or {}).get(name, starting_value(dataset, name, start))):
             return None
         else:

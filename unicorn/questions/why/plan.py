@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 
 import numpy as np
 
-from unicorn.data.arrays import Floats
+from unicorn.data.arrays import Floats, Indices
 from unicorn.data.dataset import Dataset
 from unicorn.model.shapley import coalitions
 from unicorn.query.guarantees import kept_by
@@ -25,6 +26,10 @@ FIRST_MIXTURES = 4
 FEW_MIXTURES = 2  # are worth finishing, since that makes the shares exact
 MIXTURES = 256
 FEW_CHANGES = 3
+# Among many changes, a mixture near either configuration tests almost none. So only a few suspects are placed by design,
+# and all the others at random, which tests each of them in every run.
+MANY_CHANGES, MOST_SUSPECTS = 32, 7
+BALANCING = 0.8  # how strongly the share of `at`'s values rises where most mixtures behave like `versus`
 SETTLED = 0.01  # the largest standard error of a mixture, as a fraction of the whole difference
 
 
@@ -96,15 +101,20 @@ def _was_searched(dataset: Dataset, aim: Aim) -> bool:
 
 
 def _next_mixture(state: SearchState, objective: str, at: Floats, versus: Floats) -> Floats | None:
-    dataset, players = state.dataset, np.flatnonzero(at != versus)
+    dataset, changed = state.dataset, np.flatnonzero(at != versus)
+    runs = np.flatnonzero(((dataset.rows == at) | (dataset.rows == versus)).all(axis=1))
+    measured, is_screening = dataset.rows[runs], len(changed) > MANY_CHANGES
+    players = _suspects(state, objective, changed) if is_screening else changed
     members, weights = coalitions(len(players), MIXTURES, state.rng)
     mixtures = np.tile(versus, (len(members), 1))
+    if is_screening:
+        mixtures = np.where(state.rng.random(mixtures.shape) < _density(state, objective, runs, at, versus), at, versus)
     mixtures[:, players] = np.where(members, at[players], versus[players])
     mixtures = state.encoding.completed(mixtures)
-    measured = dataset.rows[((dataset.rows == at) | (dataset.rows == versus)).all(axis=1)]
     fresh = state.untried(valid(state.encoding, mixtures))
     if len(fresh) and len(measured) < 2 + FIRST_MIXTURES:
         return far_from(state.encoding, state.rng.permutation(fresh), measured)
+    enough = MOST_SUSPECTS * math.log2(len(changed)) / 2 if is_screening else 2 * len(changed)
 
     model = state.surrogate()
     scale, view = model.design.scales[objective], model.predict(mixtures, [objective], 4)[objective]
@@ -115,7 +125,7 @@ def _next_mixture(state: SearchState, objective: str, at: Floats, versus: Floats
     variance = np.where(counts > 0, np.minimum(view.variance, noise.variance / np.maximum(counts, 1)), view.variance)
     errors = np.sqrt(variance) * scale.slope(view.mean) * (state.encoding.allows(mixtures) & ~failed)
     whole = abs(float(np.diff(scale.raw(view.mean[[0, -1]]))[0]))
-    if errors.max() <= SETTLED * whole and len(fresh) > FEW_MIXTURES and len(measured) > 2 * len(players):
+    if errors.max() <= SETTLED * whole and len(fresh) > FEW_MIXTURES and len(measured) > enough:
         return None
     if errors.max() <= SETTLED * whole and len(fresh) <= FEW_MIXTURES:
         return fresh[0] if len(fresh) else None
@@ -123,5 +133,24 @@ def _next_mixture(state: SearchState, objective: str, at: Floats, versus: Floats
     covariance = state.model(direct=True).covariance(mixtures, objective)
     with_shares = (weights * scale.slope(view.mean)) @ covariance
     worth = (with_shares**2).sum(axis=0) / (np.maximum(covariance.diagonal(), 0) + noise.variance + 1e-9)
+    if failures := state.failures():  # a mixture that does not start says nothing of the shares
+        worth *= failures.safety(mixtures) ** 4
     chosen: Floats = mixtures[np.argmax(np.where(errors > 0, worth, -1))]
     return chosen
+
+
+def _suspects(state: SearchState, objective: str, changed: Indices) -> Indices:
+    """The changed options that most draws take for causes."""
+    support = state.model(direct=True).support(objective)
+    draws = np.array([support[state.encoding.names[column]] for column in changed])
+    return changed[np.argsort(-draws - state.rng.random(len(changed)))[:MOST_SUSPECTS]]
+
+
+def _density(state: SearchState, objective: str, runs: Indices, at: Floats, versus: Floats) -> float:
+    """The share of options to take from `at`. A cause that needs several of them at once shows only where it is high."""
+    noise = state.noise(objective)
+    first, second = (noise.level(state.dataset.runs_of(row)) for row in (at, versus))
+    if first is None or second is None or first.centre == second.centre:
+        return 0.5
+    positions = ((noise.scores[noise.usable(runs)] - second.centre) / (first.centre - second.centre)).clip(0, 1)
+    return 0.5 + BALANCING * (0.5 - float(positions.mean()))
