@@ -15,6 +15,7 @@ from unicorn.query.space import Value
 
 RESULT_FILE = "result.json"
 REPORT_FILE = "report.html"
+PATCH_FILE = "fix.patch"  # of a query that compares two configuration files
 
 Basis: TypeAlias = Literal["measured", "estimated", "unidentified"]
 Interval: TypeAlias = tuple[float, float]

@@ -13,6 +13,7 @@ from unicorn.io.hints import nearest
 from unicorn.io.units import Quantity, scaled
 from unicorn.measure.adapter import Adapter, Outcome
 from unicorn.measure.command import CommandAdapter
+from unicorn.measure.config_file import ConfigFileAdapter
 from unicorn.measure.function import FunctionAdapter
 from unicorn.measure.readers import Reader
 from unicorn.query.builtin_readings import BUILT_IN_UNITS
@@ -143,6 +144,8 @@ def _build_command(system: CommandSystem, query: Query) -> Adapter:
         from unicorn.measure.service.adapter import ServiceAdapter
 
         adapter = ServiceAdapter(system, query, readers, folders, _named_readings(query))
+    elif system.config:
+        adapter = ConfigFileAdapter(system, system.config, query.space, readers)
     else:
         adapter = CommandAdapter(system, query.space, readers, folders)
     if adapter.profiler:

@@ -21,9 +21,10 @@ from unicorn.questions.result import conclude_from, conclude_table, evidence_of
 from unicorn.report import provenance
 from unicorn.report.html import render_html
 from unicorn.report.markdown import render_markdown
+from unicorn.report.remedy import patch_for
 from unicorn.report.sharing import restored, shared
 from unicorn.results import REPORT_FILE, RESULT_FILE, Graph, Result
-from unicorn.store.folder import output_path, write_output
+from unicorn.store.folder import output_path, write_output, write_patch
 from unicorn.store.store import Store
 from unicorn.store.trial import Trial
 
@@ -36,6 +37,7 @@ def publish(store: Store, result: Result, evidence: Evidence | Dataset, trials: 
     """Writes `result.json` and `report.html`. Returns the result as written, without secrets."""
     published = shared(result, evidence.query)
     write_output(store.folder, RESULT_FILE, published.to_json() + "\n")
+    write_patch(store.folder, patch_for(result, evidence.query))
     exhibits = Exhibits(evidence) if isinstance(evidence, Dataset) else exhibits_of(evidence, result)
     page = render_html(result, exhibits, trials, store.environment())
     write_output(store.folder, REPORT_FILE, page)

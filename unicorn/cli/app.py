@@ -22,6 +22,7 @@ from unicorn.cli.commands import (
     tune,
     variance,
     when,
+    why,
 )
 from unicorn.cli.status import Status
 from unicorn.errors import InputError, UnicornError
@@ -32,6 +33,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(why.why)
 app.command()(tune.tune)
 app.command()(init.init)
 app.command()(queries.run)

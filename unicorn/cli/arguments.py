@@ -39,6 +39,11 @@ Maximize = Annotated[list[str] | None, typer.Option(metavar="NAME", help="An obj
 Metrics = Annotated[
     list[str] | None, typer.Option(metavar="NAME=REGEX", help="A reading to find in the command's output. Repeats.")
 ]
+Timeout = Annotated[str | None, typer.Option(metavar="TIME", help="The longest a run may take: 30s.")]
+Warmup = Annotated[int, typer.Option(min=0, metavar="N", help="Discarded runs before each trial.")]
+NewFolder = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Where to write. The same DIR again resumes. Default: a new folder.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

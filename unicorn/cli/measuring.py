@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 import shlex
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -13,14 +15,16 @@ from unicorn import api
 from unicorn.cli import streams
 from unicorn.cli.progress import showing_progress
 from unicorn.cli.status import Status
-from unicorn.errors import Interrupted
+from unicorn.errors import InputError, Interrupted
+from unicorn.io.files import check_target, save_text
 from unicorn.measure.signals import Terminated
-from unicorn.query.loader import load_query
+from unicorn.query.loader import load_query, parse_query
 from unicorn.query.spec import Query
-from unicorn.query.systems import TableSystem
+from unicorn.query.systems import TableSystem, config_files_of
 from unicorn.report.notation import Notation
+from unicorn.report.remedy import patch_for, shown_lines
 from unicorn.report.text import summary
-from unicorn.results import REPORT_FILE, Result
+from unicorn.results import PATCH_FILE, REPORT_FILE, RESULT_FILE, Result
 from unicorn.store.folder import output_path
 
 
@@ -62,6 +66,20 @@ def measure_and_answer(
     show_result(result, query, out)
 
 
+def checked_draft(text: str, path: Path, *, open_files: bool = False) -> Query:
+    """A query that a command wrote from its flags."""
+    try:
+        return load_query(path, text) if open_files else parse_query(text, path)
+    except InputError as error:  # its file and line would mean nothing yet
+        raise InputError(re.sub(rf"^.*{re.escape(path.name)}(:\d+)?: ", "", str(error))) from None
+
+
+def measure_draft(text: str, path: Path, *, trials: int | None, seed: int | None, quiet: bool) -> None:
+    """Keeps the query at `path`, and runs it in that folder."""
+    _keep(text, path)
+    measure_and_answer(path, path.parent, trials=trials, seed=seed, quiet=quiet, command=("run", str(path)))
+
+
 def unused_folder(first: Path) -> Path:
     """`demo`, `demo-2`, `demo-3`: the same command again measures afresh, and deletes nothing."""
     folder, number = first, 1
@@ -71,6 +89,32 @@ def unused_folder(first: Path) -> Path:
     return folder
 
 
+def _keep(text: str, path: Path) -> None:
+    try:
+        if not path.exists():
+            check_target(path.with_name(RESULT_FILE), kind="result")  # so that a refusal leaves no query behind
+            check_target(path.with_name(REPORT_FILE), kind="page")
+            save_text(path, text, is_private=True)  # it holds the command as it was typed
+        elif path.read_bytes() != text.encode():
+            raise InputError(f"{path} holds another query. Resume it with `unicorn run`, or choose another --out.")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
 def show_result(result: Result, query: Query, out: Path) -> None:
     streams.show(summary(result, query, streams.screen_lines() - 2))  # the last two: the report, and the prompt
     streams.say(f"Report: {output_path(out, REPORT_FILE)}")
+    for line in _patch_lines(result, query, out):
+        streams.say(line)
+
+
+def _patch_lines(result: Result, query: Query, out: Path) -> list[str]:
+    if not ((files := config_files_of(query.system)) and (patch := patch_for(result, query))):
+        return []
+    command = ["patch", os.path.relpath(files.bad.resolve()), str(output_path(out, PATCH_FILE))]
+    return [
+        "",
+        *(line.removesuffix("\r") for line in shown_lines(patch, query)),
+        "",
+        f"To apply it: {shlex.join(command)}",
+    ]

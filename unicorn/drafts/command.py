@@ -17,7 +17,7 @@ from unicorn.query.shell_syntax import refuse_shell_syntax
 
 @dataclass(frozen=True)
 class Flags:
-    """The flags of `unicorn init` and `unicorn tune`, as typed."""
+    """The flags of a command that writes a query, as typed."""
 
     options: Sequence[str] = ()  # NAME=1..19, NAME=32m..1g, NAME=1..1024:log, NAME=0..100:5 or NAME=a,b,c
     start: Sequence[str] = ()  # NAME=VALUE
@@ -49,19 +49,14 @@ def draft_command(command: str, flags: Flags, cwd: str = "") -> str:
         raise InputError(f"COMMAND: {error}") from None
     if not options and not blanks:
         raise InputError("The command has no option. Mark each with braces, as in 'zstd -{level} -c big'.")
-    objectives, metrics = flags.objectives or {"wall_time": "minimize"}, _pairs("--metric", flags.metrics)
+    objectives = flags.objectives or {"wall_time": "minimize"}
     aims = " and ".join(f"{direction} {writing.named(name)}" for name, direction in objectives.items())
     first = writing.named(next(iter(objectives)))
     lines = [
         "system:",
         "  # No shell runs this. {trial_dir} is a fresh folder for each run.",
         f"  command: {writing.string(command)}",
-        *([f"  cwd: {writing.string(cwd)}"] if cwd else []),
-        f"  timeout: {writing.scalar(flags.timeout)}" if flags.timeout else "  # timeout: 30s",
-        f"  warmup: {flags.warmup}" if flags.warmup else "  # warmup: 1  # discarded runs before each trial",
-        "  # check: cmp expected {trial_dir}/out  # fails a setting that is fast because it is wrong",
-        *(["  metrics:"] if metrics else []),
-        *(f"    {writing.scalar(name)}: {writing.string(pattern)}" for name, pattern in metrics.items()),
+        *run_lines(flags, cwd),
         "",
         "options:  # a list such as [1, 2, 4], or a range such as {min: 1, max: 19}",
         *(f"  {writing.scalar(name)}: {domain}" for name, domain in options.items()),
@@ -82,6 +77,19 @@ def draft_command(command: str, flags: Flags, cwd: str = "") -> str:
         f"  # - rank causes of {first}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def run_lines(flags: Flags, cwd: str) -> list[str]:
+    """The keys of `system` that follow its command."""
+    metrics = _pairs("--metric", flags.metrics)
+    return [
+        *([f"  cwd: {writing.string(cwd)}"] if cwd else []),
+        f"  timeout: {writing.scalar(flags.timeout)}" if flags.timeout else "  # timeout: 30s",
+        f"  warmup: {flags.warmup}" if flags.warmup else "  # warmup: 1  # discarded runs before each trial",
+        "  # check: cmp expected {trial_dir}/out  # fails a setting that is fast because it is wrong",
+        *(["  metrics:"] if metrics else []),
+        *(f"    {writing.scalar(name)}: {writing.string(pattern)}" for name, pattern in metrics.items()),
+    ]
 
 
 def undescribed(command: str, flags: Flags) -> list[str]:

@@ -17,7 +17,9 @@ from typing import BinaryIO, Literal, TypeAlias
 
 from unicorn.errors import InputError, UnicornError
 
-Kind: TypeAlias = Literal["result", "page", "model", "archive", "query"]
+Kind: TypeAlias = Literal["result", "page", "model", "archive", "query", "patch"]
+
+PATCH_HEADER = b"Written by Unicorn: the smallest fix that it measured.\n\n"
 
 _HEAD_BYTES = 1 << 16
 _LARGEST_BYTES = 1 << 26  # of a model or a manifest
@@ -31,6 +33,7 @@ _HEADS: dict[Kind, re.Pattern[bytes]] = {
         rb"content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-"
     ),
     "model": re.compile(rb"# A layered queueing model, for `unicorn lqn solve`"),
+    "patch": re.compile(re.escape(PATCH_HEADER)),
 }
 _SEAL = b"# Unicorn replaces this file only while it is unedited. Checksum: "
 

@@ -12,6 +12,7 @@ from typing import Any
 from unicorn.errors import InputError
 from unicorn.query.asking import Scope
 from unicorn.query.assembly import build_space, refuse_split_numbers
+from unicorn.query.config_options import with_differences
 from unicorn.query.configurations import Configurations, build_configurations
 from unicorn.query.document import Place, read_text
 from unicorn.query.guarantees import build_guarantees
@@ -29,9 +30,9 @@ from unicorn.query.systems import CommandSystem, ManualSystem, TableSystem
 from unicorn.query.workloads import build_workloads, check_start, with_runs
 
 
-def load_query(path: Path) -> Query:
-    """Read and check a query file, with the files that its system names."""
-    query = _build(read_text(path), path, {}, open_files=True)
+def load_query(path: Path, text: str | None = None) -> Query:
+    """Read and check a query file, or the `text` that is to stand there, with the files that its system names."""
+    query = _build(read_text(path) if text is None else text, path, {}, open_files=True)
     if not query.space.options and query.needs_model:
         raise Place(query.path).error("name the table's settings under `options`. `unicorn init` can guess them.")
     return query
@@ -67,7 +68,7 @@ def require_source(path: Path, query: Query) -> None:
 
 def unused_options(query: Query) -> list[str]:
     """Those that never reach the command. One may be a decoy on purpose, so they stop no run."""
-    if not isinstance(system := query.system, CommandSystem) or query.ready_system:
+    if not isinstance(system := query.system, CommandSystem) or query.ready_system or system.config:
         return []
     space = query.space
     rules = [*space.constraints, *(option.when for option in space.options.values() if option.when)]
@@ -116,6 +117,9 @@ def _build(
         kept["ready"] = ready.text
     if open_files:
         refuse_split_numbers(source, text)
+    if open_files and isinstance(system, CommandSystem) and system.config:
+        source = Source.parse(text := with_differences(source, text, system, system.config), path)
+        file = source.file
     units = {**(shown_units or {}), **build_units(source, ready, system)}  # a table shows some in its cells
     space = build_space(source, ready, system, units, inferred)
     workloads = build_workloads(source, system, space.options, open_files=open_files)

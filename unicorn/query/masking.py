@@ -19,7 +19,7 @@ from unicorn.query.credentials import Secrecy, Span, credentials_in, is_credenti
 from unicorn.query.placeholders import LITERAL
 from unicorn.query.space import Choice, Option, arguments_of
 from unicorn.query.spec import Query
-from unicorn.query.systems import Arguments, CommandSystem, PluginSystem, Service, System
+from unicorn.query.systems import Arguments, CommandSystem, PluginSystem, Service, System, config_files_of
 
 MASK = "***"
 SHORTEST_SECRET = 4  # a shorter one is masked only beside its name
@@ -188,7 +188,7 @@ def mask_for(query: Query, referenced: Mapping[str, str] | None = None, *, has_s
     possible = {*_possible(query.system), *_possible_among(referenced or {})}
     listed = "\n".join(public)
     secrets = {
-        *_held(query.system),
+        *held_by(query.system),
         *(
             s
             for option in options.values()
@@ -214,7 +214,7 @@ def masking_errors(mask: Mask) -> Iterator[None]:
 
 def aliases(query: Query) -> dict[str, str]:
     """Each option's value that holds a credential, to the name by which it is shared. The environment has no say."""
-    held = Mask(filter(is_unusual, _held(query.system)))
+    held = Mask(filter(is_unusual, held_by(query.system)))
     masked = {}
     for name, option in query.space.options.items():
         words = _words(option)
@@ -249,12 +249,14 @@ def _fills_a_credential(system: System, option: str) -> bool:
     return any(probe in secrets_in(line.replace(placeholder, probe)) for line in lines)
 
 
-def _held(system: System) -> Iterator[str]:
+def held_by(system: System) -> Iterator[str]:
+    if (files := config_files_of(system)) and files.versions:
+        yield from (secret for name, value in files.versions.diff.settings for secret in _in_setting(name, value))
     for text in _texts(system):
         yield from secrets_in(text.replace(LITERAL, ""))
     for part in _parts(system):
         yield from secrets_among({n: v for n, v in _plain(part.env).items() if secrecy_of(n) > Secrecy.RANDOM})
-        for name, text in _plain(part.files).items():
+        for name, text in _files(part).items():
             yield from _PGPASS.findall(text)
             settings = [(key, value.strip().strip("\"'")) for key, value in _SETTING.findall(text)]
             yield from (v for key, v in settings if secrecy_of(key) is Secrecy.ALL and is_credential(v, Secrecy.ALL))
@@ -262,11 +264,17 @@ def _held(system: System) -> Iterator[str]:
                 yield from parts_of(text)
 
 
+def _in_setting(name: str, value: str) -> Iterator[str]:
+    """Of a configuration file. Redis's `user` directive marks a password with `>`."""
+    yield from secrets_among(dict.fromkeys((name, name.rpartition(".")[2]), value))
+    yield from re.findall(r"(?<= )[>#](\S+)", value) if name == "user" else ()
+
+
 def _possible(system: System) -> Iterator[str]:
     """What nothing marks as a credential, but may be one."""
     for part in _parts(system):
         yield from _possible_among(_plain(part.env))
-        for text in _plain(part.files).values():
+        for text in _files(part).values():
             yield from filter(looks_random, re.findall(r"""[^\s"'=:;,<>()]+""", text))
             yield from _possible_among({"": text.strip()} if len(text.split()) == 1 else {})
     for arguments in _commands(system):
@@ -289,7 +297,12 @@ def _texts(system: System) -> Iterator[str]:
         yield from (argument for argument in arguments if " " in argument)
     for part in _parts(system):
         yield from (f"{name}={value}" for name, value in part.env.items())
-        yield from part.files.values()
+        yield from _files(part).values()
+
+
+def _files(part: CommandSystem | Service) -> dict[str, str]:
+    versions = part.config and part.config.versions if isinstance(part, CommandSystem) else None
+    return _plain(part.files) | (dict(zip(("/bad", "/good"), versions.texts, strict=True)) if versions else {})
 
 
 def _plain(templates: Mapping[str, str]) -> dict[str, str]:

@@ -37,7 +37,9 @@ def placeholders_in(text: str) -> list[str]:
 
 
 def check_placeholders(system: CommandSystem, options: Collection[str], place: Place) -> None:
-    unused = [name for name in options if not mentions(system, name)]
+    if system.config and not mentions(system, "config"):
+        raise place.at("command").error("put {config} where the path of the configuration file goes.")
+    unused = [name for name in options if not mentions(system, name) and not system.config]
     folders = ["trial_dir", "service_dir"] if system.service else ["trial_dir"]
     for keys, text in templates_of(system):
         for name in dict.fromkeys(_PLACEHOLDER.findall(text)):

@@ -13,15 +13,19 @@ from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, GetPydanticSchema, PlainValidator, ValidationInfo
+from pydantic import AfterValidator, Field, GetPydanticSchema, InstanceOf, PlainValidator, ValidationInfo
 from pydantic.json_schema import SkipJsonSchema
 
+from unicorn.configs.differences import FormatError, KeyPath
+from unicorn.configs.formats import FORMATS
+from unicorn.configs.versions import Versions
 from unicorn.errors import InputError
 from unicorn.io.hints import nearest, quoted, unknown
 from unicorn.io.patterns import matching
 from unicorn.query import blocks
 from unicorn.query.blocks import Block, Command, Count, Flag, Keyed, Name, Record, Seconds, Text, key, read_by
 from unicorn.query.document import Place, Tree, plain, read_text
+from unicorn.query.space import Config, Space
 
 ENTRY_POINT_GROUP = "unicorn.adapters"
 
@@ -231,6 +235,41 @@ _StackFiles: TypeAlias = Annotated[StackFiles, read_by(_stack_files, StackFiles 
 
 
 @dataclass(frozen=True)
+class ConfigFiles(Record):
+    """Two versions of a configuration file. Each difference is an option, and {config} is a trial's mixture."""
+
+    good: _File = key("The file that is fast.")
+    bad: _File = key("The file that is slow, which a fix patches.")
+    file_format: _NameOrNothing = key(f"{', '.join(FORMATS)}. By default, by name and content.", "", alias="format")
+    versions: SkipJsonSchema[InstanceOf[Versions] | None] = field(default=None, repr=False)  # None in a stored query
+
+    def taken(self, space: Space, config: Config) -> set[KeyPath]:
+        """The differences in which `config` has the good file's side. Options stand in their order, bad by default."""
+        pairs = zip(self.versions.diff.differences if self.versions else (), space.options.values(), strict=True)
+        return {each.path for each, option in pairs if config.get(option.name, option.default) != option.default}
+
+
+def _compared(files: ConfigFiles, info: ValidationInfo[_Context]) -> ConfigFiles:
+    if files.file_format and files.file_format not in FORMATS:
+        raise blocks.problem(unknown("format", files.file_format, FORMATS), "format")
+    if not info.context.open_files:
+        return files
+    try:
+        bad, good = read_text(files.bad), read_text(files.good)
+        if "\0" in bad + good:
+            raise InputError(f"{files.bad if chr(0) in bad else files.good}: this is not text.")
+        names = files.bad.name, files.good.name
+        return replace(files, versions=Versions(files.bad.read_bytes(), bad, good, names, files.file_format))
+    except InputError as error:
+        raise blocks.problem(str(error)) from None
+    except FormatError as error:
+        raise blocks.problem(f"the files cannot be compared as {files.file_format}: {error}.", "format") from None
+
+
+_ConfigFiles: TypeAlias = Annotated[ConfigFiles, AfterValidator(_compared)]
+
+
+@dataclass(frozen=True)
 class CommandSystem(Record):
     """A program, run without a shell."""
 
@@ -257,6 +296,7 @@ class CommandSystem(Record):
     profile: Flag = key(_PROFILE, False)
     stacks: _StackFiles | None = key("Folded stacks that each run writes. Their functions are events.", None)
     workload_commands: SkipJsonSchema[Mapping[str, Arguments]] = field(default_factory=dict)  # `command` is the first
+    config: _ConfigFiles | None = key("A good and a bad configuration file, in place of `options`.", None)
 
     def parts(self) -> dict[Keys, CommandSystem | Service]:
         """Each has commands, a prefix, variables and files of its own."""
@@ -281,6 +321,9 @@ class CommandSystem(Record):
             self.service.check(place.at("service"))
         for option, setting in self.settings.items():
             setting.check(option, place.at("settings", option))
+        for name in ("prefix", "service", "settings") if self.config else ():
+            if getattr(self, name):
+                raise place.at("config").error(f"this cannot go with `{name}`. Do that part in the command's script.")
         if self.prefix and (self.traces or self.archive or self.stacks):
             raise place.at("prefix").error(
                 "`stacks`, `traces` and `archive` read files on this machine, so they cannot go with `prefix`."
@@ -365,6 +408,10 @@ _KINDS: dict[str, type[BuiltInKind]] = {
     "command": CommandSystem, "python": PythonSystem, "table": TableSystem, "use": UseBlock, "lqn": ModelSystem,
     "manual": ManualSystem,
 }  # fmt: skip
+
+
+def config_files_of(system: System) -> ConfigFiles | None:
+    return system.config if isinstance(system, CommandSystem) else None
 
 
 def read_system(tree: dict[str, Tree], place: Place, *, open_files: bool) -> System | UseBlock:

@@ -40,7 +40,13 @@ def filled(query: Query, environment: Mapping[str, str]) -> tuple[Query, dict[st
         return query, {}
     sweep = [query.sweep.load.name] if query.sweep else []
     filler = _Filler(
-        environment, {*query.space.options, *sweep, *[WORKLOAD] * bool(query.workloads), *OWN_PLACEHOLDERS}
+        environment,
+        {
+            *(() if system.config else query.space.options),
+            *sweep,
+            *[WORKLOAD] * bool(query.workloads),
+            *OWN_PLACEHOLDERS,
+        },
     )
     is_far = bool((system.service and system.service.prefix) or system.prefix)
     settings = {

@@ -62,6 +62,9 @@ def contrast(why: WhyAnswer, fix: FixAnswer) -> str:
     left, added = [n for n in culprits if n not in fix.changes], [n for n in fix.changes if n not in culprits]
     clauses = [f"leaves {_some(left)} alone"] if left else []
     clauses += [f"changes {_some(added)}, which this comparison does not blame"] if added else []
+    shares = {cause.option: cause.share for cause in fix.root_causes}
+    if not clauses and all(c.interval[0] <= shares.get(c.option, 0) <= c.interval[1] for c in why.root_causes):
+        return ""
     said = "The fix is another configuration, which only has to meet its goal, so its shares differ."
     return f"{said} It {', and '.join(clauses)}." if clauses else said
 

@@ -1,4 +1,4 @@
-"""A fix as the system itself would be told it: lines of its configuration, variables, or its command line."""
+"""A fix as the system itself would be told it: a patch, lines of its configuration, variables, or its command line."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from collections.abc import Iterator, Mapping
 
 import yaml
 
+from unicorn.configs.patch import unified
 from unicorn.query.filling import Filling
 from unicorn.query.masking import mask_for, with_aliases
 from unicorn.query.space import arguments_of
 from unicorn.query.spec import Query
-from unicorn.query.systems import Arguments, CommandSystem, Service
+from unicorn.query.systems import Arguments, CommandSystem, Service, config_files_of
 from unicorn.results import FixAnswer, OptimumAnswer, Result, Side
 
 
@@ -29,6 +30,9 @@ def native_lines(
 
     Lines that go into a report are shared, and so also lose what only may be a secret.
     """
+    if patch := _patch(query, before, after):
+        yield "As a patch:", shown_lines(patch, query)
+        return
     config, options = after.configuration, with_aliases(query).space.options
     mask = mask_for(query, has_settings=not is_shared)
     filling = Filling(options, config)
@@ -52,6 +56,39 @@ def _filled(parts: Arguments, filling: Filling, is_shell: bool) -> list[str]:
         texts = filling.variables({name: template})
         return ["export", f"{name}={texts[name]}"] if texts else ["unset", name]
     return filling.arguments(parts) if is_shell else [filling.text(parts[0])]
+
+
+def patch_for(result: Result, query: Query) -> bytes:
+    """For the bad one of the query's two configuration files. Empty where it has none, or no fix was found."""
+    answer = remedy_in(result)
+    return _patch(query, answer.before, answer.after) if answer else b""
+
+
+def shown_lines(patch: bytes, query: Query) -> list[str]:
+    """A changed line may hold a secret, as a URL does."""
+    return mask_for(query)(_text(patch, query)).removesuffix("\n").split("\n")
+
+
+def _patch(query: Query, before: Side, after: Side) -> bytes:
+    files = config_files_of(system := query.system)
+    if not (files and files.versions and isinstance(system, CommandSystem)):
+        return b""
+    if files.taken(query.space, before.configuration) or not (taken := files.taken(query.space, after.configuration)):
+        return b""
+    path, folder, mask = files.bad.resolve(), system.folder.resolve(), mask_for(query)
+    name = str(path.relative_to(folder)) if path.is_relative_to(folder) else path.name
+
+    def is_secret(line: bytes) -> bool:
+        return mask(text := _text(line, query)) != text
+
+    return unified(name, files.versions.original, files.versions.mixed(taken), is_secret)
+
+
+def _text(data: bytes, query: Query) -> str:
+    """Of some lines. Those of UTF-16 are cut within a character, and are legible without their zeros."""
+    files = config_files_of(query.system)
+    is_narrow = files and files.versions and files.versions.encoding == "cp1252"
+    return data.decode("cp1252" if is_narrow else "utf-8", "replace").replace("\0", "")
 
 
 def _places(query: Query) -> Iterator[tuple[str, bool, list[Arguments]]]:

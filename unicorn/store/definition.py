@@ -15,6 +15,7 @@ from unicorn.query.space import Choice, Config, arguments_of
 from unicorn.query.spec import Query
 from unicorn.query.systems import (
     CommandSystem,
+    ConfigFiles,
     JobLog,
     ManualSystem,
     ModelSystem,
@@ -38,7 +39,7 @@ def define(query: Query) -> dict[str, Any]:
     settings: dict[str, Any]
     match system := query.system:
         case CommandSystem():
-            options = [name for name in options if mentions(system, name)]
+            options = [name for name in options if mentions(system, name) and not system.config]
             settings = _settings(system)
         case PythonSystem():
             settings = _settings(system)
@@ -115,6 +116,9 @@ def _settings(system: CommandSystem | PythonSystem | Service | Setting | JobLog 
 
 
 def _plain(value: object) -> object:
+    if isinstance(value, ConfigFiles):  # their texts may hold secrets
+        versions = value.versions
+        return versions and hashlib.sha256(repr((versions.format, versions.texts)).encode()).hexdigest()[:16]
     if isinstance(value, Service | Setting | JobLog | StackFiles):
         return _settings(value)
     return dict(value) if isinstance(value, Mapping) else str(value)

@@ -91,6 +91,8 @@ def _of_command(system: CommandSystem, query: Query) -> Iterator[tuple[str, Path
         texts += service.env.values()
     for word in _words([*texts, *(argument for command in commands for argument in command)], query):
         yield word, system.folder / word
+    if system.config:
+        yield from ((path.name, path) for path in (system.config.good, system.config.bad))
     programs = [spelling for command in commands if command for spelling in _spellings(command[0], query)]
     folders = system.env.get("PATH", os.pathsep.join(os.get_exec_path())).split(os.pathsep)
     if query.ready_system and (ready := query.ready_folder):

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from unicorn.errors import InputError, MeasurementError
-from unicorn.io.files import Kind, check_target, replacing
-from unicorn.results import REPORT_FILE, RESULT_FILE
+from unicorn.io.files import PATCH_HEADER, Kind, check_target, replacing
+from unicorn.results import PATCH_FILE, REPORT_FILE, RESULT_FILE
 from unicorn.store import schema
 
 LOCK_FILE = "campaign.lock"
 OWNER_ONLY = 0o600
-_OUTPUTS: dict[str, Kind] = {RESULT_FILE: "result", REPORT_FILE: "page"}
+_OUTPUTS: dict[str, Kind] = {RESULT_FILE: "result", REPORT_FILE: "page", PATCH_FILE: "patch"}
+_USUAL_OUTPUTS = (RESULT_FILE, REPORT_FILE)
 _SQLITE_SIDE_FILES = tuple(f"{schema.FILE_NAME}-{suffix}" for suffix in ("wal", "shm", "journal"))
 
 
@@ -22,8 +23,8 @@ def check_folder(folder: Path, *, holds_campaign: bool) -> None:
     """Refuses a folder in which a campaign would replace somebody else's file."""
     must_be_empty = [LOCK_FILE]
     if not holds_campaign:
-        for name, kind in _OUTPUTS.items():
-            check_target(folder / name, kind=kind)
+        for name in _USUAL_OUTPUTS:
+            check_target(folder / name, kind=_OUTPUTS[name])
     if not (folder / schema.FILE_NAME).exists():
         must_be_empty += _SQLITE_SIDE_FILES
     for path in (folder / name for name in must_be_empty):
@@ -56,7 +57,7 @@ def output_path(folder: Path, name: str) -> Path:
 def about_taken_names(folder: Path) -> list[str]:
     return [
         f"{name} in the campaign's folder is not Unicorn's, and was left alone. Unicorn's own is {path.name}."
-        for name in _OUTPUTS
+        for name in _USUAL_OUTPUTS
         if (path := output_path(folder, name)).name != name
     ]
 
@@ -71,8 +72,18 @@ def write_output(folder: Path, name: str, text: str) -> Path:
     return path
 
 
-def remove_outputs(folder: Path) -> None:
-    for name in _OUTPUTS:
+def write_patch(folder: Path, patch: bytes) -> None:
+    """Only its owner may read it, since a changed line may hold a secret. Without one, an earlier patch goes."""
+    remove_outputs(folder, [PATCH_FILE])
+    if patch:
+        check_target(path := output_path(folder, PATCH_FILE), kind="patch")
+        with replacing(path) as file:
+            os.fchmod(file.fileno(), OWNER_ONLY)
+            file.write(PATCH_HEADER + patch)
+
+
+def remove_outputs(folder: Path, names: Iterable[str] = _OUTPUTS) -> None:
+    for name in names:
         _remove(folder / name, name)
         _remove(_spare_path(folder, name), name)
 

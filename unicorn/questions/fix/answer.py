@@ -29,7 +29,7 @@ def answer(evidence: Evidence, question: Fix) -> FixAnswer:
     warnings = [*choices.caveats, *caveats.about_one_side(dataset, question.start, start)]
     before = evidence.side(question.start, start, readings)
     guesses = {name: shown.value for name, shown in before.readings.items() if shown.basis == "estimated"}
-    bounds = bounds_of(question, dataset, evidence.noise, start, guesses)
+    bounds = bounds_of(question, dataset, start, guesses, evidence.direct)
     chosen, fixed, probability, candidates = start, False, None, tuple[Repair, ...]()
     if bounds is not None and len(choices.rows):
         attempts = Attempts.of(choices.runs, evidence.ensemble, evidence.noise, bounds, start)

@@ -8,15 +8,17 @@ import numpy as np
 
 from unicorn.data.arrays import Floats
 from unicorn.data.dataset import Dataset
+from unicorn.model.causal import CausalModel
 from unicorn.model.noise import Noise
 from unicorn.query.questions import Match
 from unicorn.search.candidates import valid
 from unicorn.search.confirmation import SURE
 from unicorn.search.goals import Bound
+from unicorn.search.incumbent import TIE
 from unicorn.search.state import SearchState, named_row
 
 # A repair may fall short of the reference by so many standard deviations of one run, or by the least share of the gap.
-DEVIATIONS = 2.0
+DEVIATIONS = 2.5
 LEAST_SHARE, MOST_SHARE = 0.05, 0.5
 SAFE = 0.7  # the least chance that a repair starts
 
@@ -27,21 +29,27 @@ def is_surely_worse(dataset: Dataset, noise: Noise, sign: float, start: Floats, 
     return own is None or other is None or other.minus(own).signed(sign).chance_below(0) >= SURE
 
 
-def bound_to_match(goal: Match, sign: float, dataset: Dataset, noise: Noise, start: Floats) -> Bound | None:
+def bound_to_match(goal: Match, sign: float, dataset: Dataset, model: CausalModel, start: Floats) -> Bound | None:
     """None where the reference never gave the reading. A start that cannot be told from it matches already."""
-    reference = named_row(dataset, goal.reference)
-    if (target := noise.level(dataset.runs_of(reference))) is None:
+    reference, noise = named_row(dataset, goal.reference), Noise.of(dataset, goal.name, model)
+    own, target = (noise.level(dataset.runs_of(row)) for row in (start, reference))
+    if target is None:
         return None
-    own, margin = noise.level(dataset.runs_of(start)), DEVIATIONS * math.sqrt(noise.variance)
+    margin = 0.0
+    if not noise.is_exact:
+        # Many mixtures behave like the reference, so the model knows its level and the noise better than its few runs.
+        margin = DEVIATIONS * math.sqrt(max(noise.variance, model.noise_variance(goal.name)))
+        view = model.predict(reference[None], [goal.name])[goal.name]
+        if (error := math.sqrt(view.variance[0])) < target.error:
+            target = target._replace(centre=float(view.mean[0]), error=error)
+    gap = sign * (own.centre - target.centre) if own else 0.0
     if own is None:
         margin = max(margin, LEAST_SHARE)  # of the spread of all runs
-    elif is_surely_worse(dataset, noise, sign, start, reference):
-        gap = sign * (own.centre - target.centre)
+    elif gap > 0 and is_surely_worse(dataset, noise, sign, start, reference):
         margin = min(max(margin, LEAST_SHARE * gap), MOST_SHARE * gap)
     else:
-        margin += max(sign * (own.centre - target.centre), 0) + 1e-9
-    limit = float(noise.scale.raw(np.array(target.centre + sign * margin)))
-    return Bound(goal.name, sign, limit, error=target.error)
+        margin += max(gap, 0) + DEVIATIONS * own.minus(target).error + TIE
+    return Bound(goal.name, sign, float(noise.scale.raw(np.array(target.centre + sign * margin))), error=target.error)
 
 
 def needed_changes(state: SearchState, bound: Bound, start: Floats, reference: Floats) -> Floats:

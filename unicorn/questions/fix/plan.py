@@ -52,8 +52,7 @@ def plan(state: SearchState, question: Fix) -> Plan:
         if lapses_of(state.dataset, chosen) > lapses_of(before, chosen):
             continue
         # A goal relative to the start needs the start measured beside the repair.
-        reference = start if any(isinstance(goal, Improvement) for goal in question.goals) else chosen
-        reference = state.row_of(match.reference) if isinstance(match, Match) else reference
+        reference = start if any(isinstance(goal, Improvement | Match) for goal in question.goals) else chosen
         is_decided = partial(_is_decided, question=question, row=chosen)
         state = yield from confirm(state, question.text, chosen, reference, is_decided)
         if len(state.dataset) == len(before) or _verdict(state, question, chosen):
@@ -71,7 +70,7 @@ def _undo_causes(state: SearchState, question: Fix, match: Match, keep: int) -> 
             if not len(rows := state.untried(needed_changes(state, bounds[0], start, reference))):
                 break
             state = yield Proposal(rows[0], "search")
-        else:
+        elif state.dataset.counts(np.array([start, reference])).min() < MOST_REPEATS:
             state = yield Proposal(reference, "repeat")
             state = yield Proposal(start, "repeat")
     return state
@@ -81,7 +80,7 @@ def _bounds(state: SearchState, question: Fix) -> list[Bound] | None:
     """None until there are runs to judge."""
     if not (state.has_data and all(state.dataset.has(goal.name) for goal in question.goals)):
         return None
-    return bounds_of(question, state.dataset, state.noise, state.row_of(question.start))
+    return bounds_of(question, state.dataset, state.row_of(question.start), model=state.model(direct=True))
 
 
 def _verdict(state: SearchState, question: Fix, row: Floats) -> bool | None:

@@ -10,7 +10,7 @@ import numpy as np
 from unicorn.data.arrays import Floats, Indices, Mask
 from unicorn.data.dataset import Dataset
 from unicorn.data.encoding import Encoding
-from unicorn.model.causal import Ensemble
+from unicorn.model.causal import CausalModel, Ensemble
 from unicorn.model.noise import Noise
 from unicorn.query.questions import Comparison, Match
 from unicorn.questions.fix import Fix
@@ -43,17 +43,20 @@ def aims_of(question: Fix, dataset: Dataset) -> list[Aim]:
 def bounds_of(
     question: Fix,
     dataset: Dataset,
-    noise: Callable[[str], Noise],
     start: Floats,
     guesses: Mapping[str, float] | None = None,
+    model: CausalModel | None = None,
 ) -> list[Bound] | None:
-    """The goals as bounds. None where one is relative to a reading that no run gave, nor `guesses`."""
+    """The goals as bounds. None where one is relative to a reading that no run gave, nor `guesses`.
+
+    A match has no bound without the direct `model`.
+    """
     bounds = []
     for goal, (name, sign) in zip(question.goals, aims_of(question, dataset), strict=True):
         if isinstance(goal, Comparison):
             bounds.append(Bound.of(goal))
         elif isinstance(goal, Match):
-            if (bound := bound_to_match(goal, sign, dataset, noise(name), start)) is None:
+            if model is None or (bound := bound_to_match(goal, sign, dataset, model, start)) is None:
                 return None
             bounds.append(bound)
         elif np.isnan(before := (guesses or {}).get(name, starting_value(dataset, name, start))):

@@ -26,7 +26,7 @@ FIRST_MIXTURES = 4
 FEW_MIXTURES = 2  # are worth finishing, since that makes the shares exact
 MIXTURES = 256
 FEW_CHANGES = 3
-# Among many changes, a mixture near either configuration tests almost none. So only a few suspects are placed by design,
+# Among many changes, a mixture near either configuration tests almost none. So a few suspects are placed by design,
 # and all the others at random, which tests each of them in every run.
 MANY_CHANGES, MOST_SUSPECTS = 32, 7
 BALANCING = 0.8  # how strongly the share of `at`'s values rises where most mixtures behave like `versus`
@@ -147,7 +147,7 @@ def _suspects(state: SearchState, objective: str, changed: Indices) -> Indices:
 
 
 def _density(state: SearchState, objective: str, runs: Indices, at: Floats, versus: Floats) -> float:
-    """The share of options to take from `at`. A cause that needs several of them at once shows only where it is high."""
+    """The share of options to take from `at`. A cause that needs several at once shows only where it is high."""
     noise = state.noise(objective)
     first, second = (noise.level(state.dataset.runs_of(row)) for row in (at, versus))
     if first is None or second is None or first.centre == second.centre:
