@@ -36,8 +36,7 @@ def follow(name, folder, until=None):
     """Does what a reader would, down to the heading `until`, and returns what was printed."""
     page, printed = (ROOT / "docs" / name).read_text(), []
     for language, text in blocks(page[: page.index(until)] if until else page):
-        if language == "yaml":
-            (folder / "sort.yaml").write_text(text)
+        if language in ("yaml", "text"):
             continue
         command = [sys.executable, "-c", text] if language == "python" else ["bash", "-eo", "pipefail", "-c", text]
         ran = subprocess.run(command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, check=False)
@@ -47,11 +46,12 @@ def follow(name, folder, until=None):
 
 
 @pytest.mark.slow
-def test_the_tutorial_blames_the_buffer(tmp_path):
+def test_the_tutorial_patches_the_cause(tmp_path):
     follow("tutorial.md", tmp_path)
-    fix, why = unicorn.load(tmp_path / "out").answers
-    assert fix.changes["buffer_kib"] > 16
-    assert why.root_causes[0].option == "buffer_kib"
+    why, fix = unicorn.load(tmp_path / "out").answers
+    assert why.root_causes[0].option == "automatic_index"
+    assert list(fix.changes) == ["automatic_index"]
+    assert (tmp_path / "bad.conf").read_text() == "page_size = 8192\ncache_size = 4000\nforeign_keys = on\n"
 
 
 @pytest.mark.slow

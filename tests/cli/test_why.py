@@ -117,11 +117,11 @@ BENCH = """\
 #!/bin/sh -e
 pg_ctl start -s -D data -l data/log -o "-c config_file=$1 -c listen_addresses= -k $PWD"
 trap 'pg_ctl stop -s -D data -m immediate' EXIT
-pgbench -n -t 3 -f load.sql -h "$PWD" postgres
+pgbench -n -t 2 -f load.sql -h "$PWD" postgres
 """
 LOAD = """\
-SELECT count(*) FROM (SELECT DISTINCT note FROM orders) AS notes;
-SELECT count(*) FROM generate_series(1, 20) AS n WHERE (SELECT note FROM orders WHERE id = n) > 'a';
+SELECT count(*) FROM generate_series(1, 200) AS n WHERE -n NOT IN (SELECT id FROM orders LIMIT 8000);
+SELECT count(*) FROM generate_series(1, 40) AS n WHERE (SELECT note FROM orders WHERE id = n) > 'a';
 """
 ORDERS = """\
 CREATE TABLE orders AS SELECT id, md5(id::text) AS note FROM generate_series(1, 40000) AS id

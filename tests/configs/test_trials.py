@@ -4,9 +4,11 @@ import json
 import stat
 from contextlib import closing
 
+import numpy as np
 import pytest
 
 from unicorn.campaign.adapters import open_adapter
+from unicorn.data.encoding import Encoding
 from unicorn.errors import InputError
 from unicorn.measure import config_file
 from unicorn.query.loader import load_query, parse_query
@@ -42,6 +44,17 @@ def test_each_difference_is_an_option_also_once_the_files_are_gone(tmp_path):
     }
     stored = parse_query(query.text, tmp_path / "elsewhere" / "query.yaml")
     assert (stored.space, stored.configurations, stored.budget) == (query.space, query.configurations, query.budget)
+
+
+@pytest.mark.parametrize(
+    "pair", [("64MB", "65536kB"), ("0", "0s"), ("010", "10"), ("true", "1"), ("on", "ON"), ("-1", "1g")]
+)
+def test_values_that_may_mean_the_same_stay_two_sides(tmp_path, pair):
+    query = query_for(tmp_path, *(f"a = {value}\n" for value in pair))
+    encoding, sides = Encoding(query.space), [query.configurations[side] for side in ("bad", "good")]
+    assert [encoding.config(row) for row in encoding.rows(sides)] == sides
+    assert np.ptp(encoding.features(encoding.rows(sides)), axis=0).max() > 0
+    assert [len(query.system.config.taken(query.space, side)) for side in sides] == [0, 1]
 
 
 def test_a_trials_file_has_the_bad_ones_name_and_finds_what_it_includes(tmp_path):

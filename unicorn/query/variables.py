@@ -39,15 +39,8 @@ def filled(query: Query, environment: Mapping[str, str]) -> tuple[Query, dict[st
     if not isinstance(system := query.system, CommandSystem):
         return query, {}
     sweep = [query.sweep.load.name] if query.sweep else []
-    filler = _Filler(
-        environment,
-        {
-            *(() if system.config else query.space.options),
-            *sweep,
-            *[WORKLOAD] * bool(query.workloads),
-            *OWN_PLACEHOLDERS,
-        },
-    )
+    options = () if system.config else query.space.options  # a file's keys are no placeholders
+    filler = _Filler(environment, {*options, *sweep, *[WORKLOAD] * bool(query.workloads), *OWN_PLACEHOLDERS})
     is_far = bool((system.service and system.service.prefix) or system.prefix)
     settings = {
         name: Setting(

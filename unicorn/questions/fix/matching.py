@@ -17,9 +17,10 @@ from unicorn.search.goals import Bound
 from unicorn.search.incumbent import TIE
 from unicorn.search.state import SearchState, named_row
 
-# A repair may fall short of the reference by so many standard deviations of one run, or by the least share of the gap.
-DEVIATIONS = 2.5
-LEAST_SHARE, MOST_SHARE = 0.05, 0.5
+# A repair may fall short of the reference by a share of the gap. That is held between so many standard deviations of
+# one run, since less could not be confirmed and more would be noticed, and then between the least and the most share.
+USUAL_SHARE, LEAST_SHARE, MOST_SHARE = 0.15, 0.05, 0.5
+LEAST_DEVIATIONS, MOST_DEVIATIONS = 1.5, 2.5
 SAFE = 0.7  # the least chance that a repair starts
 
 
@@ -35,20 +36,21 @@ def bound_to_match(goal: Match, sign: float, dataset: Dataset, model: CausalMode
     own, target = (noise.level(dataset.runs_of(row)) for row in (start, reference))
     if target is None:
         return None
-    margin = 0.0
+    deviation = 0.0
     if not noise.is_exact:
         # Many mixtures behave like the reference, so the model knows its level and the noise better than its few runs.
-        margin = DEVIATIONS * math.sqrt(max(noise.variance, model.noise_variance(goal.name)))
+        deviation = math.sqrt(max(noise.variance, model.noise_variance(goal.name)))
         view = model.predict(reference[None], [goal.name])[goal.name]
         if (error := math.sqrt(view.variance[0])) < target.error:
             target = target._replace(centre=float(view.mean[0]), error=error)
     gap = sign * (own.centre - target.centre) if own else 0.0
     if own is None:
-        margin = max(margin, LEAST_SHARE)  # of the spread of all runs
+        margin = max(MOST_DEVIATIONS * deviation, LEAST_SHARE)  # of the spread of all runs
     elif gap > 0 and is_surely_worse(dataset, noise, sign, start, reference):
+        margin = min(max(USUAL_SHARE * gap, LEAST_DEVIATIONS * deviation), MOST_DEVIATIONS * deviation)
         margin = min(max(margin, LEAST_SHARE * gap), MOST_SHARE * gap)
     else:
-        margin += max(gap, 0) + DEVIATIONS * own.minus(target).error + TIE
+        margin = max(gap, 0) + MOST_DEVIATIONS * (deviation + own.minus(target).error) + TIE
     return Bound(goal.name, sign, float(noise.scale.raw(np.array(target.centre + sign * margin))), error=target.error)
 
 
