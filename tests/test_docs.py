@@ -12,7 +12,7 @@ import typer
 
 import unicorn
 from unicorn.cli.app import app
-from unicorn.query.loader import parse_query
+from unicorn.query.loader import load_query, parse_query
 
 ROOT = Path(__file__).parents[1]
 MANUAL = sorted(ROOT.glob("docs/*.md"))
@@ -68,8 +68,11 @@ def test_every_whole_query_is_valid(tmp_path):
     (tmp_path / "templates" / "schema.sql").touch()
     whole = [(page, text) for page, text in examples("yaml") if re.search("^system:", text, re.MULTILINE)]
     assert len(whole) >= 10
+    for side in ("good", "bad"):
+        (tmp_path / f"{side}.conf").write_text(f"side = {side}\n")
     for page, text in whole:
-        assert parse_query(text, tmp_path / page.name).questions
+        path = tmp_path / page.name
+        assert (load_query(path, text) if "  config:" in text else parse_query(text, path)).questions
 
 
 def test_every_command_line_has_real_subcommands_and_flags():
