@@ -37,6 +37,7 @@ from unicorn.query.spec import Query
 from unicorn.questions import registry as _registry  # noqa: F401  # the layers below read its questions
 from unicorn.results import (
     Answer,
+    BisectAnswer,
     EffectAnswer,
     FailuresAnswer,
     FixAnswer,
@@ -57,6 +58,7 @@ __all__ = [
     "Answer",
     "ArchiveDiff",
     "Audit",
+    "BisectAnswer",
     "Capacity",
     "Comparison",
     "EffectAnswer",

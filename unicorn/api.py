@@ -21,7 +21,8 @@ from unicorn.io.hints import quoted, suggestion
 from unicorn.io.patterns import matching
 from unicorn.lenses.archives.findings import ArchiveDiff, Verification
 from unicorn.lenses.queueing.findings import Capacity, TraceSummary
-from unicorn.query.loader import load_query, parse_question
+from unicorn.measure.git.pinning import load_pinned, with_checkouts_in
+from unicorn.query.loader import parse_question
 from unicorn.query.masking import mask_for, masking_errors
 from unicorn.query.spec import Query
 from unicorn.query.systems import CommandSystem, ManualSystem, ModelSystem, TableSystem
@@ -51,7 +52,7 @@ Displayable.render_page, Displayable.render_text = _notebook_page, _notebook_tex
 
 
 def _loaded(path: Path) -> Query:
-    if not (query := load_query(path)).ready_system:
+    if not (query := load_pinned(path)).ready_system:
         return query
     from unicorn.campaign.server_settings import with_server_settings
 
@@ -120,7 +121,7 @@ def run(
     from unicorn.report.notebook import showing_progress
 
     with masking_errors(mask_for(checked)), showing_progress(checked, on_progress) as on_trial:
-        return run_campaign(checked, folder, on_trial, parallelism)
+        return run_campaign(with_checkouts_in(folder, checked), folder, on_trial, parallelism)
 
 
 def tune(
@@ -161,7 +162,7 @@ def suggest(query: str | Path, out: str | Path | None = None, *, count: int = 1)
     `result.json` and `report.html` to `out`.
     """
     folder = default_folder(query) if out is None else Path(out)
-    return suggesting.next_batch(load_query(Path(query)), folder, count).trials
+    return suggesting.next_batch(load_pinned(Path(query)), folder, count).trials
 
 
 def tell(

@@ -154,6 +154,36 @@ class WhyAnswer(BaseAnswer):
     interactions: tuple[Interaction, ...] = ()
 
 
+class Culprit(RootCause):
+    """A commit, or another value, at which a reading steps. `option` is its full hash, or the value as written."""
+
+    subject: str = ""
+    probability: float  # that the step is at this very commit
+    alternatives: tuple[Value, ...] = ()  # where else it may be
+    absent_with: dict[str, tuple[Value, ...]] = Field(default_factory=dict)  # values of the other options
+
+
+class Level(Record):
+    """The runs of one commit in a bisection."""
+
+    value: Value
+    place: int  # in the history, in which parents come first
+    reading: Estimate
+
+
+class BisectAnswer(BaseAnswer):
+    kind: Literal["bisect"] = "bisect"
+    objective: str
+    option: str
+    root_causes: tuple[Culprit, ...] = ()
+    at: Side  # the bad end
+    versus: Side  # the good end
+    differs: bool = False  # surely
+    difference: Estimate | None = None  # at minus versus
+    levels: tuple[Level, ...] = ()
+    skipped: tuple[Value, ...] = ()  # they did not build or run
+
+
 class FixAnswer(BaseAnswer):
     kind: Literal["fix"] = "fix"
     objective: str  # the reading that `root_causes` explain
@@ -371,7 +401,8 @@ def _form_of(answer: object) -> str:
 
 
 SpecificAnswer: TypeAlias = (
-    ScaleAnswer
+    BisectAnswer
+    | ScaleAnswer
     | WhyAnswer
     | FixAnswer
     | OptimumAnswer

@@ -15,6 +15,7 @@ from unicorn.measure.adapter import Adapter, Outcome
 from unicorn.measure.command import CommandAdapter
 from unicorn.measure.config_file import ConfigFileAdapter
 from unicorn.measure.function import FunctionAdapter
+from unicorn.measure.git.checkouts import CheckoutAdapter
 from unicorn.measure.readers import Reader
 from unicorn.query.builtin_readings import BUILT_IN_UNITS
 from unicorn.query.masking import distinct, mask_for, masking_errors
@@ -107,6 +108,8 @@ def _build(query: Query) -> Adapter:
             from unicorn.lenses.variance.watching.adapter import WatchingAdapter
 
             return WatchingAdapter(query, _ValidatingAdapter)
+        case CommandSystem() as system if system.commit_option:
+            return CheckoutAdapter(query, lambda linked: _build_command(linked, replace(query, system=linked)))
         case CommandSystem() as system:
             return _build_command(system, query)
         case PythonSystem() as system:
@@ -123,7 +126,7 @@ def _build(query: Query) -> Adapter:
             raise InputError("Only its user can measure a `manual` system.")
 
 
-def _build_command(system: CommandSystem, query: Query) -> Adapter:
+def _build_command(system: CommandSystem, query: Query) -> CommandAdapter:
     readers: list[Reader] = []
     if system.traces:
         from unicorn.lenses.queueing import service_times

@@ -11,6 +11,7 @@ import typer
 from unicorn.cli import streams
 from unicorn.cli.commands import (
     archive,
+    bisect,
     compare,
     export,
     init,
@@ -35,6 +36,7 @@ app = typer.Typer(
 )
 app.command()(why.why)
 app.command()(tune.tune)
+app.command()(bisect.bisect)
 app.command()(init.init)
 app.command()(queries.run)
 app.command()(manual.suggest)

@@ -17,6 +17,7 @@ from unicorn.cli.progress import showing_progress
 from unicorn.cli.status import Status
 from unicorn.errors import InputError, Interrupted
 from unicorn.io.files import check_target, save_text
+from unicorn.measure.git.pinning import load_pinned
 from unicorn.measure.signals import Terminated
 from unicorn.query.loader import load_query, parse_query
 from unicorn.query.spec import Query
@@ -40,7 +41,7 @@ def measure_and_answer(
     scheduler: str | None = None,
 ) -> None:
     """`command` is what follows `unicorn` on a line that resumes this campaign, up to its flags."""
-    query = load_query(query_file)  # `api.check` would refuse to resume once a source under `reuse` is gone
+    query = load_pinned(query_file)  # `api.check` would refuse to resume once a source under `reuse` is gone
     if isinstance(query.system, TableSystem):  # no trials to show, and nothing to resume
         show_result(api.run(query_file, out, seed=seed), query, out)
         return

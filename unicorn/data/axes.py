@@ -14,6 +14,7 @@ from typing import TypeAlias
 import numpy as np
 
 from unicorn.data.arrays import Floats
+from unicorn.query.commits import Commits
 from unicorn.query.space import Choice, Option, Range, Value, number_of
 
 ROUGHNESS = 1.5  # distance between ordered values is |Δposition| to this power: rougher than smooth, for cliffs
@@ -56,7 +57,7 @@ class ChoiceAxis:
         self._numbers = np.array([number_of(option, value) for value in self.values], float)
         self.bounds = float(np.fmin.reduce(self._numbers)), float(np.fmax.reduce(self._numbers))
         count = len(self.values)
-        if not option.ordered and count > 2:
+        if not (option.ordered or isinstance(option, Commits)) and count > 2:  # neighbours in a history are alike
             self._table: Floats = (np.eye(count) - 1 / count) * math.sqrt(CATEGORY_DISTANCE / 2)
         elif count <= KNOTS:
             self._table = _line_features(count, ROUGHNESS)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,12 +37,7 @@ class Flags:
 
 def draft_command(command: str, flags: Flags, cwd: str = "") -> str:
     """A placeholder that no flag describes gets an empty list, for the user to fill."""
-    options, start = _domains(flags), _pairs("--start", flags.start)
-    for name in start.keys() - options.keys():
-        raise InputError(f"--start sets {quoted(name)}, which no --option names.{suggestion(name, options)}")
-    for name in options:
-        if f"{{{name}}}" not in command:
-            raise InputError(f"The command has no {{{name}}}, so the option {quoted(name)} would change nothing.")
+    options, start = options_and_start(command, flags)
     blanks = undescribed(command, flags)
     try:
         refuse_shell_syntax(command, [*_pairs("--option", flags.options), *blanks], Path())
@@ -77,6 +73,28 @@ def draft_command(command: str, flags: Flags, cwd: str = "") -> str:
         f"  # - rank causes of {first}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def options_and_start(command: str, flags: Flags) -> tuple[dict[str, str], dict[str, str]]:
+    """Each option's values as a query writes them, and those of the start."""
+    options, start = _domains(flags), _pairs("--start", flags.start)
+    for name in start.keys() - options.keys():
+        raise InputError(f"--start sets {quoted(name)}, which no --option names.{suggestion(name, options)}")
+    for name in options:
+        if f"{{{name}}}" not in command:
+            raise InputError(f"The command has no {{{name}}}, so the option {quoted(name)} would change nothing.")
+    return options, start
+
+
+def command_line(command: Sequence[str], placeholders: Sequence[str]) -> str:
+    """Of the words after `--`. A whole command in one pair of quotes, as `unicorn tune` takes it, is split."""
+    if len(command) == 1 and " " in command[0]:
+        try:
+            refuse_shell_syntax(command[0], placeholders, Path())
+            command = shlex.split(command[0])
+        except (InputError, ValueError) as error:
+            raise InputError(f"COMMAND: {error}") from None
+    return f"  command: {writing.words(command)}"
 
 
 def run_lines(flags: Flags, cwd: str) -> list[str]:

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import os
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from unicorn.drafts import writing
-from unicorn.drafts.command import Flags, run_lines
+from unicorn.drafts.command import Flags, command_line, run_lines
 from unicorn.errors import InputError
-from unicorn.query.shell_syntax import refuse_shell_syntax
 
 
 def draft_config_files(
@@ -31,7 +29,7 @@ def draft_config_files(
         f"    bad: {relative(bad)}",
         *([f"    format: {writing.string(file_format)}"] if file_format else []),
         "  # No shell runs this. {config} is the trial's file, and {trial_dir} a fresh folder.",
-        f"  command: [{', '.join(map(writing.string, _arguments(command)))}]",
+        command_line(command, ["config"]),
         *run_lines(flags, os.path.relpath(Path.cwd(), folder.resolve())),
         "",
         f"objectives: {writing.mapping({objective: direction})}",
@@ -41,14 +39,3 @@ def draft_config_files(
         writing.question(f"fix bad so that {writing.named(objective)} matches good"),
     ]
     return "\n".join(lines) + "\n"
-
-
-def _arguments(command: Sequence[str]) -> Sequence[str]:
-    """A whole command in one pair of quotes, as `unicorn tune` takes it, is split."""
-    if len(command) > 1 or " " not in command[0]:
-        return command
-    try:
-        refuse_shell_syntax(command[0], ["config"], Path())
-        return shlex.split(command[0])
-    except (InputError, ValueError) as error:
-        raise InputError(f"COMMAND: {error}") from None

@@ -30,6 +30,11 @@ def listed(texts: Iterable[str]) -> str:
     return f"[{', '.join(map(scalar, texts))}]"
 
 
+def words(texts: Iterable[str]) -> str:
+    """A list in which nothing reads as a number."""
+    return f"[{', '.join(map(string, texts))}]"
+
+
 def mapping(entries: Mapping[str, str]) -> str:
     return f"{{{', '.join(f'{scalar(key)}: {scalar(value)}' for key, value in entries.items())}}}"
 

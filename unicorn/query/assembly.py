@@ -9,6 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from unicorn.errors import InputError
 from unicorn.io.hints import quoted, suggestion
+from unicorn.query.commits import Commits
 from unicorn.query.conditions import parse_condition
 from unicorn.query.document import Place
 from unicorn.query.expressions import Rule
@@ -33,7 +34,7 @@ def build_space(
     options = _narrowed(query, ready, offered, system, units) if ready else _defined(query, units)
     _check_options(options, query, ready, system)
     for name in options.keys() & inferred.keys():
-        if is_inferred(options[name]):
+        if is_inferred(options[name]) or isinstance(options[name], Commits):
             options[name] = _with_written_default(inferred[name], query, ready)
     # A ready system's rules may speak of values that the query has left out.
     vocabulary = {name: _with_values_of(option, offered.get(name)) for name, option in options.items()}

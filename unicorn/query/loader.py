@@ -12,6 +12,7 @@ from typing import Any
 from unicorn.errors import InputError
 from unicorn.query.asking import Scope
 from unicorn.query.assembly import build_space, refuse_split_numbers
+from unicorn.query.commits import pinned_options, with_commit_option
 from unicorn.query.config_options import with_differences
 from unicorn.query.configurations import Configurations, build_configurations
 from unicorn.query.document import Place, read_text
@@ -30,9 +31,9 @@ from unicorn.query.systems import CommandSystem, ManualSystem, TableSystem
 from unicorn.query.workloads import build_workloads, check_start, with_runs
 
 
-def load_query(path: Path, text: str | None = None) -> Query:
+def load_query(path: Path, text: str | None = None, kept: Mapping[str, Any] | None = None) -> Query:
     """Read and check a query file, or the `text` that is to stand there, with the files that its system names."""
-    query = _build(read_text(path) if text is None else text, path, {}, open_files=True)
+    query = _build(read_text(path) if text is None else text, path, {}, open_files=True, kept=kept)
     if not query.space.options and query.needs_model:
         raise Place(query.path).error("name the table's settings under `options`. `unicorn init` can guess them.")
     return query
@@ -121,7 +122,8 @@ def _build(
         source = Source.parse(text := with_differences(source, text, system, system.config), path)
         file = source.file
     units = {**(shown_units or {}), **build_units(source, ready, system)}  # a table shows some in its cells
-    space = build_space(source, ready, system, units, inferred)
+    space = build_space(source, ready, system, units, {**inferred, **pinned_options(kept)})
+    system = with_commit_option(system, space.options, source.place, is_ready=ready is not None)
     workloads = build_workloads(source, system, space.options, open_files=open_files)
     placeholders = [*space.options, *[WORKLOAD] * bool(workloads)]
     # An option may be used only in a template, so this needs them all.

@@ -11,6 +11,7 @@ from unicorn.errors import InputError
 from unicorn.io.amounts import Amounts, suffix_of
 from unicorn.io.hints import quoted, suggestion
 from unicorn.io.quantities import read_amount, read_number
+from unicorn.query.commits import Commits, read_commits
 from unicorn.query.document import Place
 from unicorn.query.scalars import Scalar, joined
 from unicorn.query.schema import OptionBlock
@@ -23,7 +24,7 @@ LOG_SPAN = 10  # a range of sizes or durations whose ends are this many times ap
 
 
 def has_domain(block: OptionBlock) -> bool:
-    return not block.model_fields_set.isdisjoint((*_LIST_KEYS, *_RANGE_KEYS))
+    return not block.model_fields_set.isdisjoint((*_LIST_KEYS, *_RANGE_KEYS, "commits"))
 
 
 def is_inferred(option: Option) -> bool:
@@ -35,7 +36,11 @@ def build_option(name: str, block: OptionBlock, place: Place, unit: str | None =
     """The option without its `when`, which needs all the others. The system takes bare numbers in `unit`."""
     option: Option
     given = [key for key in (*_LIST_KEYS, *_RANGE_KEYS) if key in block.model_fields_set]
-    if given and given[0] in _LIST_KEYS:
+    if block.commits:
+        for key in sorted(block.model_fields_set - {"commits"}):
+            raise place.at(key).error(f"`{key}` cannot stand beside `commits`.")
+        option = read_commits(name, block.commits, place.at("commits"))
+    elif given and given[0] in _LIST_KEYS:
         for key in given[1:]:
             role = "belongs to a range" if key in _RANGE_KEYS else "gives the values too"
             raise place.at(key).error(f"`{key}` {role}, and cannot stand beside `{given[0]}`.")
@@ -68,6 +73,8 @@ def with_default(option: Option, default: Scalar | None, place: Place, unit: str
 
 def find_value(option: Choice, written: Scalar) -> Value | None:
     """Spelling comes first, so that an unquoted 3.10 finds the word "3.10"."""
+    if isinstance(option, Commits):
+        return option.find(written.text)
     by_spelling = (value for value in option.values if option.spell(value) == written.text)
     meaning = Scalar.bare(written.text).value
     by_meaning = (value for value in option.values if value == meaning)

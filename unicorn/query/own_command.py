@@ -35,7 +35,7 @@ def for_own_command(whole: dict[str, Tree], place: Place) -> tuple[Document, str
 
 
 def with_load(system: CommandSystem, use: UseBlock) -> CommandSystem:
-    commands: dict[str, Any] = {key: around(getattr(system, key), getattr(use, key)) for key in system.COMMANDS}
+    commands: dict[str, Any] = {key: around(getattr(system, key), getattr(use, key, ())) for key in system.COMMANDS}
     files, metrics = system.files | use.files, system.metrics | use.metrics
     return replace(system, folder=use.folder, files=files, metrics=metrics, **commands)
 

@@ -20,7 +20,7 @@ _PLACEHOLDER = re.compile(r"(?<![$%])\{( *[\w.:-]+ *)\}")  # ${name} is a shell'
 
 
 def mentions(system: CommandSystem, option: str) -> bool:
-    return option in system.settings or _in(option, (text for _, text in templates_of(system)))
+    return option in (*system.settings, system.commit_option) or _in(option, (text for _, text in templates_of(system)))
 
 
 def server_options(system: CommandSystem, options: Iterable[str]) -> list[str]:
@@ -28,7 +28,7 @@ def server_options(system: CommandSystem, options: Iterable[str]) -> list[str]:
     if (service := system.service) is None:
         return []
     texts = (*_read_at_start(service), *service.files.values(), *service.reload)
-    return [name for name in options if name in system.settings or _in(name, texts)]
+    return [name for name in options if name in (*system.settings, system.commit_option) or _in(name, texts)]
 
 
 def placeholders_in(text: str) -> list[str]:

@@ -150,6 +150,7 @@ class OptionBlock(Block):
             description="Alternatives of any number of arguments, listed or named. Each is written as a command is.",
         )
     )
+    commits: Name | None = Field(None, description="A range of the git repository's commits, such as v1.0..main.")
     min: Number | None = Field(None, description="The lowest value of a range.")
     max: Number | None = Field(None, description="The highest value of a range.")
     step: Number | None = Field(None, description="Take only `min` plus multiples of this.")

@@ -273,13 +273,15 @@ _ConfigFiles: TypeAlias = Annotated[ConfigFiles, AfterValidator(_compared)]
 class CommandSystem(Record):
     """A program, run without a shell."""
 
-    COMMANDS: ClassVar = ("command", "setup", "prepare", "check", "cleanup")
+    COMMANDS: ClassVar = ("command", "setup", "build", "prepare", "check", "cleanup")
 
     folder: _Folder = key("The folder that commands run in. By default, the query's.", alias="cwd")
     command: Command = key("A list of arguments, or a string that is split once as a shell would.")
     env: _Variables = key("Environment variables to add.", {})
     files: _Templates = key("A name in the trial's folder, to a template or to `{from: path}`.", {})
     setup: Command = key("Runs once, before the first trial.", ())
+    build: Command = key("Runs once in each commit's checkout, untimed. If it fails, the commit is skipped.", ())
+    copy: _Names = key("Files and folders of the user's tree, to put into each commit's checkout.", ())
     prepare: Command = key("Runs before each run, untimed.", ())
     check: Command = key("Runs after each run. A non-zero status fails the trial.", ())
     cleanup: Command = key("Runs after each run, whatever became of it.", ())
@@ -293,10 +295,12 @@ class CommandSystem(Record):
     archive: JobLog | None = key("The log that each run leaves, and its model.", None)
     watch: Flag = key("Watch each run for variance, and make a disturbed one again.", False)
     locks: Flag = key("Time the command's locks. Their waits are readings.", False)
-    profile: Flag = key(_PROFILE, False)
+    profile: Flag | None = key(f"{_PROFILE} By default, only for commits, and where it applies.", None)
     stacks: _StackFiles | None = key("Folded stacks that each run writes. Their functions are events.", None)
     workload_commands: SkipJsonSchema[Mapping[str, Arguments]] = field(default_factory=dict)  # `command` is the first
     config: _ConfigFiles | None = key("A good and a bad configuration file, in place of `options`.", None)
+    commit_option: SkipJsonSchema[str] = ""  # whose value's checkout the commands run in
+    checkouts: SkipJsonSchema[Path | None] = None  # the folder that keeps those
 
     def parts(self) -> dict[Keys, CommandSystem | Service]:
         """Each has commands, a prefix, variables and files of its own."""

@@ -10,6 +10,7 @@ from unicorn import results
 from unicorn.query.space import Config
 from unicorn.questions.exhibits.focus import sides_of
 from unicorn.report import blocks
+from unicorn.report.bisection import bisect_conclusion
 from unicorn.report.blocks import Block, Causes, Change, Conclusion, Contribution, Reading, Readings, Statements
 from unicorn.report.causes import Gap
 from unicorn.report.history import when_conclusion
@@ -32,6 +33,7 @@ def conclusion(answer: results.BaseAnswer, notation: Notation) -> Conclusion:
     raise NotImplementedError(f"{type(answer).__name__} has no conclusion")
 
 
+conclusion.register(bisect_conclusion)
 conclusion.register(scale_conclusion)
 conclusion.register(when_conclusion)
 

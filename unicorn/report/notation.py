@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from unicorn.io.dates import DATE_UNIT, written_date
+from unicorn.query.commits import Commits
 from unicorn.query.masking import with_aliases
 from unicorn.query.space import Choice, Option, Range, Value
 from unicorn.query.spec import Query
@@ -155,6 +156,8 @@ class Notation:
         if isinstance(option, Range) and not option.step and isinstance(value, float) and len(str(value)) > _LONGEST:
             size = min(abs(value), option.high - option.low) or abs(value)
             return str(round(value, max(3 - math.floor(math.log10(size)), 0))).removesuffix(".0")
+        if isinstance(option, Commits):
+            return option.short(value)
         if isinstance(option, Choice) and value in option.spellings:
             return option.spell(value)
         if isinstance(value, bool):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from unicorn.query.masking import MASK
 from unicorn.query.spec import Query
 from unicorn.questions.exhibits.focus import leading_answer, sides_of
+from unicorn.report.bisection import contributions
 from unicorn.report.blocks import Change
 from unicorn.report.causes import through
 from unicorn.report.conclusions import (
@@ -24,7 +25,7 @@ from unicorn.report.conclusions import (
 )
 from unicorn.report.notation import BASIS_WORDS, Notation, basis, count
 from unicorn.report.remedy import native_lines
-from unicorn.results import Answer, FixAnswer, OptimumAnswer, RankAnswer, Result, Side, WhyAnswer
+from unicorn.results import Answer, BisectAnswer, FixAnswer, OptimumAnswer, RankAnswer, Result, Side, WhyAnswer
 
 _CAUSES_SHOWN = 3
 _CHANGES_SHOWN = 6
@@ -147,6 +148,8 @@ def _with_lines(point: Point, query: Query, before: Side, after: Side) -> Point:
 
 
 def _ranking(lead: Answer, notation: Notation) -> Iterator[Point]:
+    if isinstance(lead, BisectAnswer) and lead.root_causes:
+        yield Point("Why", tuple(row.sentence for row in contributions(lead, notation)[:_CAUSES_SHOWN]))
     if isinstance(lead, RankAnswer) and lead.causes:
         sentences = []
         for cause in lead.causes[:_CAUSES_SHOWN]:

@@ -77,7 +77,10 @@ def _system(query: Query) -> Iterator[tuple[str, str]]:
             yield "command", written(system.command) * has_one_command
             yield "prefix", written(system.prefix)
             yield "server", written(service.start if service else ())
-            yield "hooks", ", ".join(key for key in ("setup", "prepare", "check", "cleanup") if getattr(system, key))
+            yield (
+                "hooks",
+                ", ".join(key for key in ("setup", "build", "prepare", "check", "cleanup") if getattr(system, key)),
+            )
             yield "variables", ", ".join({**system.env, **(service.env if service else {})})
             yield "files", ", ".join({**system.files, **(service.files if service else {})})
         case PythonSystem():

@@ -28,7 +28,7 @@ from unicorn.query.systems import (
 )
 
 # A project may move, and a run that was cut off stays a true lower bound under another timeout.
-_FREE_TO_CHANGE = ("folder", "timeout_s")
+_FREE_TO_CHANGE = ("folder", "checkouts", "timeout_s")
 KEPT = "kept"  # is stored with a definition, and is no part of it: see `Query.kept`
 _FLAGS = "flags"  # values may come and go, so these are compared only where they were measured
 

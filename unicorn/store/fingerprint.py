@@ -69,6 +69,11 @@ class NamedFiles:
 def _named(query: Query) -> Iterator[tuple[str, Path]]:
     """Most of these lead nowhere."""
     match system := query.system:
+        case CommandSystem() if system.commit_option:  # a relative name leads into a checkout, which its commit fixes
+            named = _of_command(system, query)
+            yield from ((name, path) for name, path in named if name.startswith("/") or path != system.folder / name)
+            for copied in (system.folder / name for name in system.copy):
+                yield from ((os.path.relpath(path, system.folder), path) for path in (copied, *copied.rglob("*")))
         case CommandSystem():
             yield from _of_command(system, query)
         case PythonSystem():
@@ -82,7 +87,7 @@ def _named(query: Query) -> Iterator[tuple[str, Path]]:
 
 
 def _of_command(system: CommandSystem, query: Query) -> Iterator[tuple[str, Path]]:
-    commands: list[Arguments] = [system.command, system.setup, system.prepare, system.check, system.cleanup]
+    commands: list[Arguments] = [getattr(system, key) for key in system.COMMANDS]
     commands += system.workload_commands.values()
     commands += [command for setting in system.settings.values() for command in (setting.get, setting.set)]
     texts = [*system.env.values(), *([system.archive.model] if system.archive else [])]

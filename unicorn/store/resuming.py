@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from unicorn.errors import InputError
+from unicorn.query.commits import PINNED
 from unicorn.query.spec import Query
 from unicorn.query.systems import ManualSystem, TableSystem
-from unicorn.store.definition import changed_flags, define, differences, is_edited
+from unicorn.store.definition import KEPT, changed_flags, define, differences, is_edited
 from unicorn.store.fingerprint import NamedFiles
 from unicorn.store.records import Database, Stop, next_revision
 from unicorn.store.schema import ROWS_FILE
@@ -52,7 +53,8 @@ def resume(folder: Path, database: Database, query: Query, files: NamedFiles) ->
                 raise InputError(f"The trials in {folder} did not record the objective `{objective}`. {remedy}")
         files.carry_over(earlier["fingerprint"])
 
-    is_same_text = query.text == earlier["query_text"]
+    is_same_range = earlier["definition"].get(KEPT, {}).get(PINNED) == query.kept.get(PINNED)  # a branch moves
+    is_same_text = query.text == earlier["query_text"] and is_same_range
     is_same_plan = is_same_text and (earlier["seed"], earlier["budget"]) == (query.seed, asdict(query.budget))
     if is_same_plan and isinstance(query.system, ManualSystem):
         return Resumption(keeps_opening=True)

@@ -96,7 +96,7 @@ class InlineExecutor:
             and not (system.warmup or self._query.sweep or self._query.workloads)
             and not (
                 isinstance(system, CommandSystem)
-                and (system.prepare or system.check or system.service or system.profile)
+                and (system.prepare or system.check or system.service or system.profile or system.commit_option)
             )
         )
         detail = f"The trial had not ended after {limit_s:.3g} s, and was stopped to keep to the time budget."

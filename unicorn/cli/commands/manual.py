@@ -16,7 +16,7 @@ from unicorn.cli.arguments import Json, QueryFile
 from unicorn.cli.measuring import show_result
 from unicorn.errors import InputError
 from unicorn.io.hints import quoted
-from unicorn.query.loader import load_query
+from unicorn.measure.git.pinning import load_pinned
 from unicorn.query.spec import Query
 from unicorn.results import REPORT_FILE, Suggestion
 from unicorn.store.folder import output_path
@@ -33,7 +33,7 @@ def suggest(
     as_json: Json = False,
 ) -> None:
     """Print the next trials of a manual system, for you to run and tell."""
-    checked, folder = load_query(query), out or api.default_folder(query)
+    checked, folder = load_pinned(query), out or api.default_folder(query)
     if pending:
         _print(api.pending(folder), checked, as_json)
         return

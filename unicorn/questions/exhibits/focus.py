@@ -4,7 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from unicorn.results import Answer, FixAnswer, OptimumAnswer, RankAnswer, Result, Side, WhatIfAnswer, WhyAnswer
+from unicorn.results import (
+    Answer,
+    BisectAnswer,
+    FixAnswer,
+    OptimumAnswer,
+    RankAnswer,
+    Result,
+    Side,
+    WhatIfAnswer,
+    WhyAnswer,
+)
 
 
 def leading_answer(answers: Sequence[Answer]) -> Answer | None:
@@ -16,7 +26,7 @@ def leading_answer(answers: Sequence[Answer]) -> Answer | None:
                 return 0 if answer.fixed and answer.changes else 1
             case OptimumAnswer(improved=True):
                 return 2
-            case WhyAnswer() if answer.root_causes:
+            case WhyAnswer() | BisectAnswer() if answer.root_causes:
                 return 3
         return 4
 
@@ -30,7 +40,7 @@ def sides_of(answer: Answer | None) -> dict[str, Side]:
             start, other, name = answer.before, answer.after, "the fix" if answer.fixed else "the best attempt"
         case OptimumAnswer():
             start, other, name = answer.before, answer.after, "the compromise" if answer.front else "the best found"
-        case WhyAnswer():
+        case WhyAnswer() | BisectAnswer():
             start, other, name = answer.at, answer.versus, answer.versus.name or "the best found"
         case WhatIfAnswer():
             start, other, name = answer.before, answer.after, "what if"

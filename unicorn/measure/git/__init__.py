@@ -1,0 +1,1 @@
+"""Commits as an option: their history, and a checkout of each. The user's repository is only ever read."""
