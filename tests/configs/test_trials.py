@@ -117,6 +117,11 @@ def test_no_secret_is_in_an_option_the_store_the_output_or_the_fix(tmp_path, nam
     assert not [text for text in shown for secret in secrets if secret in text]
 
 
+def test_a_weak_password_does_not_hide_a_key_of_the_same_name(tmp_path):
+    query = query_for(tmp_path, *(f"[postgres]\npassword = postgres\npool = {size}\n" for size in (1, 8)))
+    assert values(query) == {"postgres.pool": (1, 8)}
+
+
 @pytest.mark.parametrize(
     ("good", "more", "words"),
     [

@@ -37,9 +37,12 @@ def with_differences(source: Source, text: str, system: CommandSystem, files: Co
         )
     if len(differences) > MOST_DIFFERENCES:
         raise place.error(f"the files have {len(differences):,} differences, and the limit is {MOST_DIFFERENCES:,}.")
-    mask = Mask(held_by(system))
+    secrets = list(held_by(system))
+    mask, name_mask = Mask(secrets), Mask(secrets, has_settings=True)  # a section may be called like a weak password
     taken = {"status", "trial_dir", *reported_by(system), *file.objectives, *(file.events or ()), *(file.context or ())}
-    options = dict(zip(_names(differences, mask, taken), (_values(each, mask) for each in differences), strict=True))
+    options = dict(
+        zip(_names(differences, name_mask, taken), (_values(each, mask) for each in differences), strict=True)
+    )
     lines = ["options:", *(f"  {name}: [{bad}, {good}]" for name, (bad, good) in options.items())]
     lines += [
         "configurations:",
