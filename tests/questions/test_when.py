@@ -107,6 +107,10 @@ def test_shuffled_rows_with_gaps_are_put_in_order(ask, cells, at):
     assert [step.at for step in ask(frame.sample(frac=1, random_state=0), "stamp").steps] == [at]
 
 
+def test_days_as_a_spreadsheet_counts_them(ask):
+    assert [step.at for step in ask({"date": DAY + 45292, "latency": nightly().latency}).steps] == ["2024-02-10"]
+
+
 def test_versions_that_look_like_numbers_and_hashes_in_the_order_of_the_rows(ask):
     assert [step.at for step in ask(nightly()[["version", "latency"]][::-1], "version").steps] == ["1.10"]
     assert [step.at for step in ask(nightly()[["commit", "latency"]], "commit").steps] == [nightly().commit[40]]

@@ -36,6 +36,8 @@ _DATE_NAME = re.compile(r"(?i)dat[eu]|day|time|when|stamp|start|created")
 _STAMP_NAME = re.compile(r"(?i)date|timestamp|ts|(?:start|creat|finish)ed[_ ]at")
 _UNIX_NAME = re.compile(r"(?i).*(?:date|stamp|epoch|unix|start|creat|[_ ]at$).*|time|when|(?:.*[_ ])?ts?(?:_[mun]?s)?")
 _UNIX_TIMES_S = (9e8, 4e9)  # 1998 to 2096
+_SHEET_NAME = re.compile(r"(?i)(?:.*[_ ])?date(?:time)?")
+_SHEET_DAYS, _SHEET_1970 = (36_000, 70_000), 25_569  # as a spreadsheet counts days: 1998 to 2091
 RELEASE_NAME = re.compile(r"(?i)version|release")
 _ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "BST": 1, "CET": 1}
 _ZONES |= {"CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
@@ -82,10 +84,16 @@ def times_in(table: Table, column: int) -> Floats | None:
     may_be_unix = numbers.is_numeric and _UNIX_NAME.fullmatch(table.names[column])
     if may_be_unix and (ticks := unix_time_ticks(numbers.values)):
         return numbers.values / ticks
+    if numbers.is_numeric and _SHEET_NAME.fullmatch(table.names[column]) and _are_sheet_days(numbers.values):
+        return np.round((numbers.values - _SHEET_1970) * 86400)
     if numbers.is_numeric and not are_compact_dates(table, column, numbers.values):
         return None
     words = table.words(column)
     return None if (seconds := read_dates(table, column, words)) is None else words.spread(seconds)
+
+
+def _are_sheet_days(values: Floats) -> bool:
+    return bool(_SHEET_DAYS[0] < np.nanmin(values) and np.nanmax(values) < _SHEET_DAYS[1])
 
 
 def unix_time_ticks(values: Floats) -> int | None:

@@ -47,7 +47,8 @@ def runs_in(table: Table, query: Query) -> tuple[Dataset, tuple[str, ...]]:
         lacks_all = np.isnan([numbers.values for numbers in objectives.values()]).all(axis=0)
         sieve.drop(sieve.ok & lacks_all, columns[next(iter(objectives))])
     for name in {name for one in query.questions if one.axes for name in one.readings} - {*objectives, *query.context}:
-        objectives[name] = sieve.objective(columns[name], is_needed=False)  # so that a cell may say `timeout`
+        # A cell may say `timeout`. An empty one costs other questions no row.
+        objectives[name] = sieve.objective(columns[name], is_needed=len(query.questions) == 1)
     query = _resolved(query, columns, sieve)
     encoding = Encoding(query.space)
     rows = _option_rows(encoding, columns, sieve)
