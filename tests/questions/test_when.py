@@ -152,6 +152,15 @@ def test_a_step_of_one_series_is_its_own_and_that_of_all_counts_once(ask):
     assert shared.after / shared.before == pytest.approx(1.15, abs=0.015)
 
 
+def test_hosts_that_are_measured_in_turn_do_not_share_the_steps_of_one(ask):
+    row = np.arange(1000)
+    latency = noise(1000, 0.05) * np.exp(row % 4 + 0.2 * (row % 4 == 0) * (row * 6 // 1000 % 2))
+    steps = ask(
+        {"date": pd.date_range("2024-01-01", periods=1000, freq="10min"), "host": row % 4, "latency": latency}
+    ).steps
+    assert [step.series for step in steps] == [{"host": 0}] * 5
+
+
 def test_a_move_to_another_host_is_a_step_and_so_is_each_stage_of_a_rollout(ask):
     [step] = ask({"date": NIGHTS, "host": np.where(DAY < 40, "old", "new"), "latency": nightly().latency}).steps
     assert step.changes == {"host": ("old", "new")}

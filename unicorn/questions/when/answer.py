@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -73,6 +73,16 @@ def answer(dataset: Dataset, question: When) -> WhenAnswer:
     )
 
 
+def _is_undone(shared: Shared, fitted: Mapping[int, _Fitted]) -> bool:
+    """Whether several series need a step of their own to take it back."""
+    (first, last), undoing = shared.step.plausible, 0
+    for one in (fitted[member] for member in shared.members if member in fitted):
+        against = (own.plausible for own in one.fit.steps if own.size * shared.step.size < 0)
+        spans = (one.series.ticks[[start - 1, end]] for start, end in against)
+        undoing += any(start <= last and end >= first for start, end in spans)
+    return undoing > len(shared.members) / 10
+
+
 class _History:
     def __init__(self, timeline: Timeline, readings: Floats, columns: Sequence[Column]) -> None:
         self.timeline, self.is_log = timeline, bool((readings > 0).all())
@@ -86,7 +96,11 @@ class _History:
             companions = Companions(whole, self.columns, self.groups)
             fit = whole.fit(odds=companions.odds)
             self.shared = list(shared_steps(self.all_series, whole, fit))
-        fitted = {j: self._fitted(one) for j, one in enumerate(self.all_series) if one.is_long_enough}
+        while True:
+            fitted = {j: self._fitted(one) for j, one in enumerate(self.all_series) if one.is_long_enough}
+            if (upheld := [one for one in self.shared if not _is_undone(one, fitted)]) == self.shared:
+                break
+            self.shared = upheld
         self.fitted = list(fitted.values())
         if self.shared:
             changes = tuple(step._replace(before=self._level_before(step, own, fitted)) for step, own in self.shared)
@@ -107,7 +121,7 @@ class _History:
         name = {column.name: column.value(series.run(0)) for column in self.split_by}
         return _Fitted(name, series, replace(fit, steps=steps, trends=trends, level=fit.level + shared), companions)
 
-    def _level_before(self, step: Change, members: Sequence[int], fitted: dict[int, _Fitted]) -> float:
+    def _level_before(self, step: Change, members: Sequence[int], fitted: Mapping[int, _Fitted]) -> float:
         """The mean over the series, each weighted by all of its runs."""
         levels = []
         for member in members:

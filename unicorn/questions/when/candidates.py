@@ -14,6 +14,7 @@ from unicorn.data.arrays import Floats, Indices
 MOST_STEPS = 200
 SHORTEST_RAMP = 4  # points
 _GRID = 24
+_WINDOWS_A_WIDTH = 50
 
 
 class Ramp(NamedTuple):
@@ -40,14 +41,15 @@ def step_places(values: Floats, shortest_level: int, least_gain: float) -> Indic
     def look(low: int, high: int) -> None:
         if not len(at := np.arange(low + shortest_level, high - shortest_level + 1)):
             return
-        widths = shortest_level * 2 ** np.arange(((high - low) // shortest_level).bit_length() + 1)[:, None]
-        left, right = np.maximum(at - widths, low), np.minimum(at + widths, high)
-        gains = gains_of(left, at, right)
-        if gains.max() > least_gain:
+        widths = [shortest_level << power for power in range(((high - low) // shortest_level).bit_length() + 1)]
+        centres = [at[:: width // _WINDOWS_A_WIDTH + 1] for width in widths]
+        middle, reach = np.concatenate(centres), np.repeat(widths, list(map(len, centres)))
+        left, right = np.maximum(middle - reach, low), np.minimum(middle + reach, high)
+        if (gains := gains_of(left, middle, right)).max() > least_gain:
             # Each place had a window of its own. Only within one window can places be compared.
-            best = np.unravel_index(gains.argmax(), gains.shape)
-            at = at[(at > left[best]) & (at < right[best])]
-            place = at[gains_of(left[best], at, right[best]).argmax()]
+            start, end = left[gains.argmax()], right[gains.argmax()]
+            at = at[(at > start) & (at < end)]
+            place = at[gains_of(start, at, end).argmax()]
             heapq.heappush(splits, (-gains.max(), int(place), low, high))
 
     look(0, len(values))

@@ -119,7 +119,7 @@ class _Search:
 
     def fit(self, odds: Floats) -> Fit:
         variance = deviation(self.values) ** 2 + self.extra_squares / self.count
-        least_gain = self.penalty / 3 * variance if self.count >= FEW_POINTS else 0
+        least_gain = max(self.penalty / 3, self.penalty - 7) * variance if self.count >= FEW_POINTS else 0
         places = step_places(self.values, self.points.shortest_level, least_gain)
         models = self._selected((), places, self.noises)
         for slopes, penalty in self._trends(models[0].places, variance):
@@ -154,7 +154,7 @@ class _Search:
         self, slopes: Sequence[Ramp | None], places: Indices, noises: Sequence[Noise]
     ) -> tuple[Floats, Floats, Floats]:
         """For each noise: the inverse Gram matrix, the coefficients (level, slopes, steps), and the squares left."""
-        columns, grams = np.column_stack([self.values, self._columns(slopes)]), []
+        columns, grams = np.asfortranarray(np.column_stack([self.values, self._columns(slopes)])), []
         for noise in noises:
             white = noise.whitened(columns)
             mixed, steps = noise.with_steps(white)[places], noise.between_steps(places[:, None], places, self.count)

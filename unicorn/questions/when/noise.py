@@ -24,8 +24,10 @@ class Noise(NamedTuple):
     penalty: float  # in twice the log likelihood, for assuming this and not independent runs
 
     def whitened(self, columns: Floats) -> Floats:
-        white: Floats = lfilter([1, -self.ar], [1, -self.ma], columns, axis=0) if self.ar else columns
-        return white
+        white = np.copy(columns)
+        white[1:] -= self.ar * columns[:-1]
+        white += 1e-100  # else the filter's tail fades into subnormal numbers, which are many times slower
+        return lfilter([1], [1, -self.ma], white, axis=0) if self.ma else white
 
     def with_steps(self, white: Floats) -> Floats:
         """The products of whitened columns with the whitened step at each place."""
