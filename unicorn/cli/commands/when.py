@@ -7,9 +7,8 @@ from typing import Annotated
 import typer
 
 from unicorn import api
-from unicorn.cli.measuring import measure_and_answer, unused_folder
+from unicorn.cli.measuring import measure_draft, unused_folder
 from unicorn.errors import InputError
-from unicorn.io.files import save_text
 from unicorn.io.patterns import matching, pattern_of
 
 QUERY_FILE = "when.yaml"
@@ -37,5 +36,4 @@ def when(
     text = HEADER + draft_history(
         path, os.path.relpath(path.parent.resolve() / path.name, folder.resolve()), reading, over
     )
-    save_text(folder / QUERY_FILE, text)
-    measure_and_answer(folder / QUERY_FILE, folder, trials=None, seed=None, quiet=False, command=())
+    measure_draft(text, folder / QUERY_FILE, trials=None, seed=None, quiet=False)
