@@ -77,6 +77,16 @@ def test_a_function_is_timed_through_a_crash_a_hang_and_an_exception(tmp_path):
     )
 
 
+@pytest.mark.slow
+def test_a_module_that_tunes_on_import_starts_no_chain_of_workers(tmp_path, monkeypatch):
+    (tmp_path / "eager.py").write_text(
+        "import unicorn\ndef f(x): return x\nunicorn.tune(f, {'x': bool}, 'minimize loss')"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(unicorn.MeasurementError, match="calls `tune` when it is imported"):
+        importlib.import_module("eager")
+
+
 def test_python_s_own_values_are_options(drafted):
     options = {
         "level": range(20, 0, -5),

@@ -7,6 +7,7 @@ import inspect
 import math
 import os
 import re
+import sys
 from collections.abc import Callable, Collection, Coroutine, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from numbers import Real
@@ -57,6 +58,10 @@ def draft_function(
     keys: Mapping[str, Any],
 ) -> dict[str, bytes]:
     """Each file's content, by its name. `system` and `keys` are further keys of that block and of the query."""
+    if (loader := sys.modules.get(LOADER_FILE.removesuffix(".py"))) and not hasattr(loader, "measure"):
+        raise InputError(  # or each worker would start another
+            "The function's module calls `tune` when it is imported. Put that under `if __name__ == '__main__':`."
+        )
     if not callable(function) or inspect.isgeneratorfunction(function):
         raise InputError(f"Give a function that does the work when it is called, and not {quoted(repr(function))}.")
     if not (isinstance(options, Mapping) and options and all(isinstance(name, str) for name in options)):
