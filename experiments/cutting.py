@@ -1,6 +1,6 @@
 """A campaign that cuts hopeless trials beside one that waits for them, on a real command that sleeps.
 
-    python -m experiments.cutting [--seeds N] [--trials N] [--start SECONDS] [--systems NAME ...]
+    python -m experiments.cutting [--seeds N] [--trials N] [--start SECONDS] [--systems NAME ...] [--at-once N]
 
 In each system most configurations are 10 to 60 times slower than the start, and the best takes half its time.
 """
@@ -97,6 +97,7 @@ def main() -> None:
     parser.add_argument("--systems", nargs="+", choices=list(SYSTEMS), default=list(SYSTEMS))
     parser.add_argument("--at-once", type=int, default=1, help="campaigns; they mostly sleep")
     arguments = parser.parse_args()
+    tune("needles", 0, 12, 0.01, cuts=True)  # so that no timed campaign has to compile the engine
     jobs = list(itertools.product(arguments.systems, (False, True), range(arguments.seeds)))
     with ProcessPoolExecutor(arguments.at_once) as processes:
         futures = {

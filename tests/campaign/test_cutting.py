@@ -270,3 +270,15 @@ def test_a_campaign_shows_its_cuts_and_sees_a_cut_setting_become_the_best(tmp_pa
     assert unicorn.compare(out, out).passed
     (tmp_path / "times").write_text("0.1 0\n")
     assert unicorn.run(query, out).answers[0].configuration == {"n": "slow"}
+
+
+@pytest.mark.slow
+def test_the_second_run_for_a_profile_is_not_cut(tmp_path, write):
+    script = '[ $1 = a ] || [ -z "$UNICORN_SAMPLES" ] || { sleep 4; touch profiled; }'
+    query = write({"command": "sh run.sh {n}", "profile": True}, script)
+    query.write_text(query.read_text() + "objectives: {wall_time: minimize, peak_memory: minimize}\n")
+    with closing(InlineExecutor()) as executor:
+        executor.open(unicorn.check(query))
+        executor.measure({"n": "a"}, None)
+        assert executor.measure({"n": "slow"}, None, 3).outcome.status == "ok"
+    assert (tmp_path / "profiled").exists()
