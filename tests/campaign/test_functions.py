@@ -87,6 +87,15 @@ def test_a_module_that_tunes_on_import_starts_no_chain_of_workers(tmp_path, monk
         importlib.import_module("eager")
 
 
+@pytest.mark.slow
+def test_a_function_gets_each_workload():
+    def loss(x, workload="reads"):
+        return 1.2 ** (x - {"reads": 0, "writes": 4}[workload]) ** 2  # the geometric mean is least halfway
+
+    result = unicorn.tune(loss, {"x": range(5)}, "minimize loss", trials=24, workloads=["reads", "writes"])
+    assert result.answers[0].configuration == {"x": 2}
+
+
 def test_python_s_own_values_are_options(drafted):
     options = {
         "level": range(20, 0, -5),

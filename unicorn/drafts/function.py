@@ -30,7 +30,7 @@ from unicorn.query.readings import reported_by
 from unicorn.query.scalars import Scalar
 from unicorn.query.schema import RANGE
 from unicorn.query.space import Value
-from unicorn.query.spec import Query
+from unicorn.query.spec import WORKLOAD, Query
 from unicorn.query.syntax import Node, branches, name_of, parse
 from unicorn.results import REPORT_FILE, RESULT_FILE
 from unicorn.store.folder import OWNER_ONLY, foreign
@@ -80,13 +80,13 @@ def draft_function(
         keys = {**keys, "configurations": {n: {k: _plain(v) for k, v in c.items()} for n, c in named.items()}}
     if reuse := keys.get("reuse"):  # the query's folder is not the caller's
         keys = {**keys, "reuse": [Path(p).absolute() for p in ([reuse] if isinstance(reuse, str | Path) else reuse)]}
-    defaults = _keyword_defaults(function, options)
+    defaults = _keyword_defaults(function, [*options, *[WORKLOAD] * bool(keys.get("workloads"))])
     tree = {"system": {"python": f"{LOADER_FILE}:measure", **system}, "options": blocks, **keys, "ask": questions}
     if not keys.get("objectives"):
         tree["objectives"] = _objectives(questions, [*options, *(keys.get("configurations") or ()), *DEFAULT_NAMES])
     query = _checked(tree)
     for name, default in (defaults or {}).items():
-        with suppress(InputError):  # it is not on offer
+        with suppress(InputError, KeyError):  # it is not on offer, or it is the workload
             value_of(query.space.options[name], Scalar.bare(str(_plain(default))))
             blocks[name].setdefault("default", _plain(default))
     asked = [*query.objectives, *(name for question in query.questions for name in question.readings)]
@@ -146,7 +146,7 @@ def _as_system(
     """
 
     def measure(config: dict[str, Any]) -> object:
-        values = {name: objects[name].get(value, value) for name, value in config.items()}
+        values = {name: objects.get(name, {}).get(value, value) for name, value in config.items()}
         result = function(**values) if takes_keywords else function(values)
         if isinstance(result, Coroutine):
             import asyncio
