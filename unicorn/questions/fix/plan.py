@@ -27,6 +27,7 @@ MOST_UNDOINGS = 4
 LIKELY, POSSIBLE, REMOTE = 0.6, 0.2, 0.05
 HOPELESS = 0.003  # a chance of a smaller repair that is not worth a trial
 PATIENCE = 4  # hopeless trials in a row that settle the question
+MATCH_PATIENCE = 1  # its few trials are better spent on confirming, as the model has seen these very values
 OPTIMISM = 1.5  # widens the model's uncertainty about repairs that were never run
 MARGIN = 0.6  # in standard deviations of one run
 
@@ -104,7 +105,8 @@ def _is_decided(state: SearchState, question: Fix, row: Floats) -> bool:
 def _shrink(state: SearchState, question: Fix, keep: int) -> Plan:
     """Look for a fix, and then for one with fewer changes."""
     start, hopeless = state.row_of(question.start), 0
-    while hopeless < PATIENCE and (bounds := _bounds(state, question)):
+    patience = MATCH_PATIENCE if isinstance(question.goals[0], Match) else PATIENCE
+    while hopeless < patience and (bounds := _bounds(state, question)):
         if state.left <= keep:
             return (yield None)
         attempts = Attempts.of(state.dataset, state.ensemble(), state.noise, bounds, start)
