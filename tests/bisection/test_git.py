@@ -205,6 +205,7 @@ def test_a_script_that_only_the_users_tree_has_is_pointed_out(project):
         )
 
 
+@pytest.mark.slow
 def test_a_server_is_started_again_from_each_commit(project):
     for cost in (1, 2):
         project.commit({"stats": f'{{"cost": {cost}}}'})

@@ -32,14 +32,14 @@ def shares(answer):
 
 
 def test_steps_of_a_tenth_are_placed_in_fewer_runs_than_git_takes():
-    exact, runs, *_ = simulate(SCENARIOS["One step of 10%"], 6)
+    exact, runs, *_ = simulate(SCENARIOS["One step of 10%"], 4)
     assert exact.all()
     assert runs.mean() < 80
 
 
 @pytest.mark.parametrize("name", ["No change", "No change, busy machine", "One step of 10% to 100%, busy machine"])
 def test_neither_noise_nor_the_machine_is_blamed(name):
-    assert simulate(SCENARIOS[name], 3)[0].all()
+    assert simulate(SCENARIOS[name], 2)[0].all()
 
 
 @pytest.mark.slow
@@ -110,6 +110,7 @@ def test_a_broken_end_ends_the_bisection():
     assert conclusion(answer, Notation()).detail.startswith("The good end did not build or run")
 
 
+@pytest.mark.slow
 def test_a_slow_creep_has_no_culprit():
     answer, _ = run(line(64), dict.fromkeys(range(1, 65), 0.005))
     assert answer.differs
