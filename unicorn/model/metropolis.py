@@ -28,7 +28,7 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 
-def _compiled(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+def compiled(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     dispatcher = numba.njit(error_model="numpy", fastmath={"contract", "reassoc"})(function)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         dispatcher.enable_caching()
@@ -51,7 +51,7 @@ class Fit(NamedTuple):
     log_likelihood: float  # with the amplitude integrated out
 
 
-@_compiled
+@compiled
 def _exp(exponent: float) -> float:
     """For exponents up to 0, within 1e-13. A loop of these is vectorised, and one of `math.exp` is not."""
     x = max(exponent, -40.0) / 128
@@ -61,7 +61,7 @@ def _exp(exponent: float) -> float:
     return value
 
 
-@_compiled
+@compiled
 def _set(problem: Problem, kernel: Floats, weights: Floats, candidate: int, joint: float, additive: float) -> None:
     """`kernel` (2 × n × n) holds the joint term's exponent and the additive term, in its lower triangles."""
     more_joint, more_additive = joint - weights[candidate, 0], additive - weights[candidate, 1]
@@ -75,7 +75,7 @@ def _set(problem: Problem, kernel: Floats, weights: Floats, candidate: int, join
                 kernel[1, row, column] += more_additive * value * values[column]
 
 
-@_compiled
+@compiled
 def _kernel(problem: Problem, weights: Floats) -> Floats:
     runs = len(problem.outputs)
     kernel, added = np.zeros((2, runs, runs)), np.zeros(weights.shape)
@@ -85,7 +85,7 @@ def _kernel(problem: Problem, weights: Floats) -> Floats:
     return kernel
 
 
-@_compiled
+@compiled
 def _fit(kernel: Floats, noise: float, outputs: Floats) -> Fit:
     runs = len(outputs)
     covariance, whitened = np.empty((runs, runs)), np.empty(runs)
@@ -112,12 +112,12 @@ def fit(problem: Problem, weights: Floats, noise: float) -> Fit:
     return _fit(_kernel(problem, weights), noise, problem.outputs)
 
 
-@_compiled
+@compiled
 def noise_log_prior(noise: float) -> float:
     return -0.5 * ((math.log(noise) - NOISE_CENTRE) / NOISE_SPREAD) ** 2
 
 
-@_compiled
+@compiled
 def _weights_log_prior(problem: Problem, weights: Floats) -> float:
     total = 0.0
     for candidate in range(len(weights)):
@@ -129,7 +129,7 @@ def _weights_log_prior(problem: Problem, weights: Floats) -> float:
     return total
 
 
-@_compiled
+@compiled
 def _pick(odds: Floats, weights: Floats, present: bool, uniform: float) -> tuple[int, float]:
     """One of the present, or of the absent, candidates by its `odds`, and the sum of those. -1 if there is none."""
     total, chosen = 0.0, -1
@@ -143,7 +143,7 @@ def _pick(odds: Floats, weights: Floats, present: bool, uniform: float) -> tuple
     return chosen, total
 
 
-@_compiled
+@compiled
 def _change_parents(
     problem: Problem,
     kernel: Floats,
@@ -180,7 +180,7 @@ def _change_parents(
     return float(log_ratio)
 
 
-@_compiled
+@compiled
 def _change_weights(
     problem: Problem, kernel: Floats, weights: Floats, ones: Floats, uniforms: Floats, normals: Floats
 ) -> float:
@@ -201,7 +201,7 @@ def _change_weights(
     return _weights_log_prior(problem, weights) - before
 
 
-@_compiled
+@compiled
 def run_steps(
     problem: Problem, weights: Floats, noise: float, proposal_odds: Floats, uniforms: Floats, normals: Floats
 ) -> tuple[Floats, float, Fit]:

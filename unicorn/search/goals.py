@@ -49,6 +49,7 @@ class Goal(NamedTuple):
 
     aims: Sequence[Aim]
     bounds: Sequence[Bound] = ()
+    start: Floats | None = None  # where the fewer changes from it, the better
 
     @property
     def readings(self) -> list[str]:

@@ -25,9 +25,18 @@ JUDGING_DRAWS = 16
 NOISE_CONFIDENCE = 0.9
 DECIMALS = 9  # of a score; equal readings must tie, however their mean was rounded
 TIE = 10**-DECIMALS
+LEAST_PRICE, MOST_PRICE = 0.001, 0.01  # of the objective
+NOISE_PRICE = 0.2  # of its noise
+MOST_PRICED = 5  # changes; undoing more is no excuse for a larger loss
 CLEAR = 2.0  # standard errors
 LOPSIDED = 10.0  # a loss over a lead, each as a fraction of the front's range
 LEAST_SPAN = 4.0  # standard errors; an objective that differs by noise alone must not steer the compromise
+
+
+def price_of_a_change(noise: Noise, score: float) -> float:
+    """The least gain, in scores, for which an option leaves the start's value. Noise hides a small one."""
+    size = abs(float(noise.scale.raw(np.array(score)) / noise.scale.slope(np.array(score))))
+    return float(np.clip(NOISE_PRICE * noise.variance**0.5, LEAST_PRICE * size, MOST_PRICE * size))
 
 
 class Estimates(NamedTuple):
@@ -80,6 +89,7 @@ class Standings:
     within: Mask  # its runs meet the bounds
     chance: Floats  # that it truly does
     shortfall: Floats  # in standard scores, summed over the bounds
+    price: float = 0.0  # of a change, on the first aim
 
     @classmethod
     def of(
@@ -97,18 +107,23 @@ class Standings:
             within = shown_within
         losses = np.column_stack([aim.sign * readings[aim.reading].scores for aim in goal.aims]).round(DECIMALS)
         errors = np.column_stack([readings[aim.reading].errors for aim in goal.aims])
-        return cls(rows, readings, losses, errors, within, chance, shortfall)
+        price = price_of_a_change(noise(goal.aims[0].reading), goal.aims[0].sign * float(losses[:, 0].min()))
+        return cls(rows, readings, losses, errors, within, chance, shortfall, price)
 
     def place_of(self, row: Floats | None) -> int | None:
         places = np.flatnonzero((self.rows == row).all(axis=1))
         return int(places[0]) if len(places) else None
 
-    def front(self, confirmed: int | None = None) -> list[int]:
+    def front(self, confirmed: int | None = None, start: Floats | None = None) -> list[int]:
         """Places, in the order of the first objective. The `confirmed` one yields only to a clearly better one."""
         eligible = self.within.copy()
         if confirmed is not None and eligible[confirmed]:
             rivals = eligible & (self.losses <= self.losses[confirmed]).all(axis=1)
-            if not (rivals & self._clearly_ahead_of(confirmed)).any():
+            prices = np.zeros(len(self.rows))
+            if start is not None and self.losses.shape[1] == 1:
+                changes = (self.rows != start).sum(axis=1)
+                prices = self.price * (changes - changes[confirmed]).clip(0, MOST_PRICED)
+            if not (rivals & self._clearly_ahead_of(confirmed, prices)).any():
                 eligible &= ~rivals
                 eligible[confirmed] = True
         places = np.flatnonzero(eligible)
@@ -128,6 +143,8 @@ class Standings:
         """
         if not (front := self.front()):
             return int(np.lexsort((-self.chance, self.shortfall))[0])
+        if start is not None and self.losses.shape[1] == 1:
+            return self._leanest(front[0], start)
         regrets = (self.losses[front] - self.losses[front].min(axis=0)) / self.spans(front)
         distances = regrets.max(axis=1) + 0.05 * regrets.sum(axis=1)
         if (origin := self.place_of(start)) is None:
@@ -136,6 +153,15 @@ class Standings:
         is_gain = is_free & self._clearly_ahead_of(origin)
         return front[int(np.lexsort((distances, ~is_free[front], ~is_gain[front]))[0])]
 
+    def _leanest(self, best: int, start: Floats) -> int:
+        """The fewest changes that lose no more than their price. Some of the best one's get the benefit of doubt."""
+        changed, losses, errors = self.rows != start, self.losses[:, 0], self.errors[:, 0]
+        saved = changed[best].sum() - changed.sum(axis=1)
+        is_part = ((self.rows == self.rows[best]) | ~changed).all(axis=1)
+        allowed = self.price * saved.clip(0, MOST_PRICED) + is_part * np.hypot(errors, errors[best]) / 2
+        is_level = self.within & (losses - losses[best] <= allowed + TIE)
+        return int(np.lexsort((losses, -saved, ~is_level))[0])
+
     def _is_a_fluke(self, place: int, front: list[int]) -> bool:
         """Where two configurations tie on one objective, luck would keep the one that is far worse on another."""
         lags, spans = self.losses[front] - self.losses[place], self.spans(front)
@@ -143,9 +169,9 @@ class Standings:
         is_lopsided = (-lags / spans).max(axis=1) > LOPSIDED * np.maximum(lags / spans, 0).sum(axis=1)
         return bool((is_tied & is_lopsided & self._clearly_ahead_of(place)[front]).any())
 
-    def _clearly_ahead_of(self, place: int) -> Mask:
+    def _clearly_ahead_of(self, place: int, prices: Floats | float = 0.0) -> Mask:
         """On at least one objective."""
-        margins = CLEAR * np.hypot(self.errors, self.errors[place])
+        margins = CLEAR * np.hypot(self.errors, self.errors[place]) + np.reshape(prices, (-1, 1))
         ahead: Mask = (self.losses[place] - self.losses > margins).any(axis=1)
         return ahead
 

@@ -81,7 +81,7 @@ def _choose(
     rows = contenders(choices.runs, evidence.ensemble, goal, [start] if confirmed is None else [start, confirmed])
     standings = Standings.of(choices.runs, evidence.ensemble, evidence.noise, goal, rows)
     place = standings.place_of(confirmed)
-    if place is None or place not in (front := standings.front(place)):
+    if place is None or place not in (front := standings.front(place, start)):
         place, front = standings.incumbent(start), standings.front()
     compared = place, standings.place_of(start)
     members = (_member(evidence, standings, each, is_compared=each in compared) for each in front)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -10,10 +11,18 @@ from unicorn.data.arrays import Floats
 from unicorn.model.causal import Prediction
 from unicorn.model.noise import LEAST_FREEDOM
 from unicorn.questions.optimize import Optimize
-from unicorn.search.confirmation import SURE, confirm, fresh_difference, sure_of_one, trials_to_confirm
+from unicorn.search.confirmation import (
+    SURE,
+    confirm,
+    confirmed_choice,
+    fresh_difference,
+    sure_of_one,
+    trials_to_confirm,
+)
 from unicorn.search.goals import Aim, Bound, Goal, expected_improvement, sign_of
 from unicorn.search.hypervolume import leads
 from unicorn.search.incumbent import Standings, contenders
+from unicorn.search.lean import next_undoing, pruned
 from unicorn.search.reliability import unlucky_rival, until_steady
 from unicorn.search.state import Plan, Proposal, SearchState, proposed, repeatedly
 
@@ -32,7 +41,8 @@ def goal_of(question: Optimize) -> Goal:
 
 
 def plan(state: SearchState, question: Optimize) -> Plan:
-    goal, start, allowance = goal_of(question), state.row_of(question.start), state.allowance(question.text)
+    start, allowance = state.row_of(question.start), state.allowance(question.text)
+    goal = goal_of(question)._replace(start=start if len(question.targets) == 1 else None)
     search, repeat = partial(state.strategy.next_trial, goal=goal), partial(_repeat, goal=goal, start=start)
     run_off = round(RUN_OFF_SHARE * allowance)
     state = yield from repeatedly(state, search, trials_to_confirm(allowance) + run_off)
@@ -40,8 +50,12 @@ def plan(state: SearchState, question: Optimize) -> Plan:
         return state
     # A gain far above the noise is quickly confirmed, which frees trials for the search.
     keep = _trials_to_confirm(state, goal, start, allowance)
-    state = yield from repeatedly(state, search, keep + run_off)
-    state = yield from repeatedly(state, lambda state: repeat(state) or search(state), keep)
+    if state.strategy.recommend(state, goal) is not None:
+        state = yield from _confirm_recommendation(state, question.text, goal, start, keep)
+        if confirmed_choice(state.dataset, question.text, start) is not None:
+            return state
+    state = yield from repeatedly(state, search, keep + run_off + 1)
+    state = yield from repeatedly(state, lambda now: _undo(now, goal) or repeat(now) or _lean(now, goal, search), keep)
     while True:
         before, standings = state.dataset, _standings(state, goal, start)
         chosen = standings.rows[standings.incumbent(start)]
@@ -53,6 +67,29 @@ def plan(state: SearchState, question: Optimize) -> Plan:
             state = yield from repeatedly(state, repeat, keep)
         elif is_steady:
             return state
+
+
+def _confirm_recommendation(state: SearchState, question: str, goal: Goal, start: Floats, keep: int) -> Plan:
+    state = yield from repeatedly(state, partial(state.strategy.next_trial, goal=goal), keep)
+    if (chosen := state.strategy.recommend(state, goal)) is None:
+        return state
+    is_decided = partial(_is_decided, question=question, goal=goal, chosen=chosen, start=start)
+    return (yield from confirm(state, question, chosen, start, is_decided))
+
+
+def _undo(state: SearchState, goal: Goal) -> Proposal | None:
+    if goal.start is None:
+        return None
+    standings = _standings(state, goal, goal.start)
+    return proposed(next_undoing(state, goal, standings.rows[standings.incumbent(goal.start)], goal.start), "undo")
+
+
+def _lean(state: SearchState, goal: Goal, search: Callable[[SearchState], Proposal | None]) -> Proposal | None:
+    """One of the search's last trials. There may be no other left to undo its needless changes."""
+    if (proposal := search(state)) is None or goal.start is None:
+        return proposal
+    rows = state.untried(pruned(state, state.ensemble(), goal, proposal.row, goal.start)[None])
+    return proposal._replace(row=rows[0]) if len(rows) else proposal
 
 
 def _standings(state: SearchState, goal: Goal, start: Floats) -> Standings:

@@ -7,7 +7,7 @@ the expected improvement or, for several objectives, the expected gain in hyperv
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
@@ -21,7 +21,9 @@ from unicorn.search.failure_avoidance import admissible, discounted, near_failur
 from unicorn.search.goals import Goal, chance_of_all, expected_improvement, measured_within
 from unicorn.search.hypervolume import OpenRegion, undominated
 from unicorn.search.incumbent import contenders
-from unicorn.search.state import SearchState
+from unicorn.search.lean import pruned
+from unicorn.search.screening import Screening
+from unicorn.search.state import Proposal, SearchState
 from unicorn.search.strategies.base import STRATEGIES, Strategy
 
 Gain: TypeAlias = Callable[[Sequence[Prediction]], Floats]  # expected of each candidate, from its losses
@@ -43,7 +45,33 @@ class CausalSearch(Strategy):
     # the front's range, and by as many standard deviations of the objective.
     front_margin: float = 0.25
 
+    screening: Screening = field(default_factory=Screening)  # takes over where the options are very many
+    sharp_error: float = 0.03  # of the variance, on left-out runs
+
+    def _screens_from(self, state: SearchState, goal: Goal) -> Floats | None:
+        """The start, if it works, and the goal is one objective alone."""
+        if goal.start is None or goal.bounds or not self.screening.suits(state, goal.aims[0]):
+            return None
+        return goal.start if state.dataset.ok[state.dataset.runs_of(goal.start)].any() else None
+
+    def explore(self, state: SearchState, goal: Goal) -> Proposal | None:
+        return super().explore(state, goal) if self._screens_from(state, goal) is None else None
+
+    def recommend(self, state: SearchState, goal: Goal) -> Floats | None:
+        start = self._screens_from(state, goal)
+        if start is None or (row := self.screening.recommend(state, goal.aims[0], start)) is None:
+            return None
+        # Where a few options explain nearly everything, their interactions are most of what the additive model misses.
+        model = state.model(direct=True)
+        is_sharp = model.left_out_error(goal.aims[0].reading) < self.sharp_error
+        return pruned(state, model, goal, row, start) if is_sharp else row
+
     def suggest(self, state: SearchState, goal: Goal) -> Floats | None:
+        start = self._screens_from(state, goal)
+        row = None if start is None else self.screening.suggest(state, goal.aims[0], start)
+        return self._by_the_graph(state, goal) if row is None else row
+
+    def _by_the_graph(self, state: SearchState, goal: Goal) -> Floats | None:
         dataset = state.dataset
         model = state.surrogate(direct=(len(dataset) + 1) % self.direct_every == 0)
         draws, measured = scoring_draws(model, goal.readings), contenders(dataset, model, goal)

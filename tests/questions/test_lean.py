@@ -1,0 +1,61 @@
+"""`minimize` changes what pays, and leaves every other option as it was."""
+
+import math
+
+import numpy as np
+import pytest
+from planted import investigate, query_of
+
+from unicorn.measure.adapter import Outcome
+from unicorn.model.additive import draw_effects
+
+
+def asking(options, budget, seed=0, values="[2, 1, 0]"):
+    listed = ", ".join(f"o{n}: {values}" for n in range(options))
+    return query_of(f"options: {{{listed}}}\nbudget: {budget}\nseed: {seed}\nask: minimize latency")
+
+
+def changes_of(answer):
+    return {name: value for name, value in answer.configuration.items() if value != answer.before.configuration[name]}
+
+
+@pytest.mark.parametrize(("options", "noise"), [(12, 0), (12, 0.03), (100, 0), (100, 0.03)])
+def test_only_the_options_that_matter_leave_the_start(options, noise):
+    rng = np.random.default_rng(0)
+
+    def measure(config):
+        return {"latency": (100 + 50 * config["o3"] + 20 * config["o7"]) * rng.lognormal(0, noise)}
+
+    answer = investigate(asking(options, 60), measure)[0].answers[0]
+    assert answer.improved
+    assert changes_of(answer) == {"o3": 0, "o7": 0}
+    assert [cause.option for cause in answer.root_causes] == ["o3", "o7"]
+
+
+def test_a_small_gain_without_noise_is_kept():
+    answer = investigate(asking(8, 40), lambda c: {"latency": 100 + 50 * c["o3"] + 0.5 * c["o7"]})[0].answers[0]
+    assert changes_of(answer) == {"o3": 0, "o7": 0}
+
+
+def test_many_settings_that_harm_or_crash_cost_few_trials():
+    rng, gains = np.random.default_rng(1), {"o5": 0.4, "o31": 0.2, "o62": 0.15}
+
+    def measure(config):
+        if config["o9"] > 500 or config["o44"] > 100:
+            return Outcome("failed")
+        gain = sum(size * (1 - math.exp(-config[name] / 100)) for name, size in gains.items())
+        harm = 0.3 * sum(config[f"o{n}"] > 200 for n in range(10, 16))
+        return {"latency": 100 * math.exp(harm - gain) * rng.lognormal(0, 0.03)}
+
+    result, trials = investigate(asking(80, 80, values="{min: 0, max: 1000, default: 0}"), measure)
+    assert gains.keys() <= changes_of(result.answers[0]).keys()
+    assert len(changes_of(result.answers[0])) <= 5
+    assert sum(trial.outcome.status != "ok" for trial in trials) <= 10
+
+
+def test_the_additive_model_finds_planted_effects_beside_outliers():
+    rng, truth = np.random.default_rng(0), np.zeros(150)
+    truth[:4] = 0.5, -0.3, 0.2, 0.15
+    steps = (rng.random((90, 150)) < 0.15) * 1.0
+    gains = steps @ truth + rng.normal(0, 0.04, 90) - (np.arange(90) % 30 == 0)
+    assert draw_effects(steps, gains, 500, rng).mean(axis=0) == pytest.approx(truth, abs=0.05)
