@@ -86,30 +86,78 @@ def _kernel(problem: Problem, weights: Floats) -> Floats:
 
 
 @compiled
-def _fit(kernel: Floats, noise: float, outputs: Floats) -> Fit:
+def _factorise(matrix: Floats, runs: int) -> bool:
+    """Cholesky's method in place, on the first `runs` columns. At these sizes it is twice as fast as LAPACK's.
+
+    Four rows at a time share each load of an earlier one. A row past the `runs` comes out whitened.
+    """
+    inverses = np.empty(runs)
+    for row in range(0, len(matrix), 4):
+        for column in range(min(row + 4, runs)):
+            first, second, third, fourth = 0.0, 0.0, 0.0, 0.0
+            for earlier in range(column):
+                value = matrix[column, earlier]
+                first += matrix[row, earlier] * value
+                second += matrix[row + 1, earlier] * value
+                third += matrix[row + 2, earlier] * value
+                fourth += matrix[row + 3, earlier] * value
+            if column >= row:
+                own = first if column == row else second if column == row + 1 else third
+                pivot = matrix[column, column] - (fourth if column == row + 3 else own)
+                if not pivot > 0:
+                    return False
+                inverses[column] = 1 / math.sqrt(pivot)
+            matrix[row, column] = (matrix[row, column] - first) * inverses[column]
+            matrix[row + 1, column] = (matrix[row + 1, column] - second) * inverses[column]
+            matrix[row + 2, column] = (matrix[row + 2, column] - third) * inverses[column]
+            matrix[row + 3, column] = (matrix[row + 3, column] - fourth) * inverses[column]
+    return True
+
+
+@compiled
+def _room(runs: int) -> Floats:
+    """For a covariance with the outputs below it, in whole blocks of rows."""
+    return np.zeros(((runs | 3) + 1, runs))
+
+
+@compiled
+def _fit(kernel: Floats, noise: float, outputs: Floats, room: Floats) -> tuple[float, float]:
+    """The misfit and the log likelihood. The `room` is left with the Cholesky factor in its lower triangle."""
     runs = len(outputs)
-    covariance, whitened = np.empty((runs, runs)), np.empty(runs)
     for row in range(runs):
         for column in range(min((row | 7) + 1, runs)):
-            covariance[row, column] = _exp(kernel[0, row, column]) + kernel[1, row, column] + LEVEL_VARIANCE
-        covariance[row, row] += noise
-    try:
-        cholesky = np.linalg.cholesky(covariance)
-    except Exception:  # compiled code cannot name the kind
-        return Fit(covariance, math.inf, -math.inf)
+            room[row, column] = _exp(kernel[0, row, column]) + kernel[1, row, column] + LEVEL_VARIANCE
+        room[row, row] += noise
+        room[runs, row] = outputs[row]
+    if not _factorise(room, runs):
+        room[runs:] = 0
+        return math.inf, -math.inf
     misfit, log_determinant = AMPLITUDE_RUNS * AMPLITUDE_VARIANCE * min(1.0, 1 / noise), 0.0
     for row in range(runs):
-        explained = 0.0
-        for column in range(row):
-            explained += cholesky[row, column] * whitened[column]
-        whitened[row] = (outputs[row] - explained) / cholesky[row, row]
-        misfit += whitened[row] ** 2
-        log_determinant += math.log(cholesky[row, row])
-    return Fit(cholesky, misfit, -0.5 * (runs + AMPLITUDE_RUNS) * math.log(misfit) - log_determinant)
+        misfit += room[runs, row] ** 2
+        log_determinant += math.log(room[row, row])
+    return misfit, -0.5 * (runs + AMPLITUDE_RUNS) * math.log(misfit) - log_determinant
+
+
+@compiled
+def _whole_fit(kernel: Floats, noise: float, outputs: Floats) -> Fit:
+    room = _room(len(outputs))
+    misfit, log_likelihood = _fit(kernel, noise, outputs, room)
+    for row in range(len(outputs)):
+        room[row, row + 1 :] = 0
+    return Fit(room[: len(outputs)], misfit, log_likelihood)
 
 
 def fit(problem: Problem, weights: Floats, noise: float) -> Fit:
-    return _fit(_kernel(problem, weights), noise, problem.outputs)
+    return _whole_fit(_kernel(problem, weights), noise, problem.outputs)
+
+
+@compiled
+def _copy(source: Floats, target: Floats) -> None:
+    """Numba's own assignment of arrays is several times slower."""
+    flat_source, flat_target = source.reshape(-1), target.reshape(-1)
+    for place in range(len(flat_source)):
+        flat_target[place] = flat_source[place]
 
 
 @compiled
@@ -209,9 +257,11 @@ def run_steps(
     kernel, free, ones = _kernel(problem, weights), np.ones(len(weights)), np.ones(len(weights))
     for candidate in range(len(weights)):
         free[candidate] = problem.is_free[candidate]
-    fitted = _fit(kernel, noise, problem.outputs)
+    room, new_kernel = _room(len(problem.outputs)), kernel.copy()
+    log_likelihood = _fit(kernel, noise, problem.outputs, room)[1]
     for step in range(len(uniforms)):
-        new_kernel, new_weights, new_noise, move = kernel.copy(), weights.copy(), noise, uniforms[step, 0]
+        _copy(kernel, new_kernel)
+        new_weights, new_noise, move = weights.copy(), noise, uniforms[step, 0]
         if move < SWAP:
             log_ratio = _change_parents(
                 problem, new_kernel, new_weights, proposal_odds, free, uniforms[step], normals[step]
@@ -222,7 +272,8 @@ def run_steps(
             new_noise = noise * math.exp(normals[step, 0] * (0.5 if uniforms[step, 1] < 0.5 else 2.0))
             log_ratio = noise_log_prior(new_noise) - noise_log_prior(noise) if new_noise >= LEAST_NOISE else -math.inf
         if log_ratio > -math.inf:
-            new_fit = _fit(new_kernel, new_noise, problem.outputs)
-            if new_fit.log_likelihood - fitted.log_likelihood + log_ratio > math.log(uniforms[step, 3]):
-                kernel, weights, noise, fitted = new_kernel, new_weights, new_noise, new_fit
-    return weights, noise, fitted
+            proposed = _fit(new_kernel, new_noise, problem.outputs, room)[1]
+            if proposed - log_likelihood + log_ratio > math.log(uniforms[step, 3]):
+                kernel, new_kernel = new_kernel, kernel
+                weights, noise, log_likelihood = new_weights, new_noise, proposed
+    return weights, noise, _whole_fit(kernel, noise, problem.outputs)
