@@ -60,3 +60,16 @@ def test_threads_that_wait_for_each_other_are_the_cost_of_their_setting():
     answer = investigate(query, measure)[0].answers[0]
     assert [cause.option for cause in answer.root_causes] == ["o3"]
     assert answer.difference.value == pytest.approx(200, rel=0.2)
+
+
+@pytest.mark.parametrize("runs", [3, 20])
+def test_a_wall_time_that_the_program_prints_and_load_does_not_move_stays(runs):
+    rng = np.random.default_rng(0)
+
+    def measure(config):
+        lost = rng.uniform(0.1, 0.6)
+        parts = {"running_time": 1 - lost, "core_wait_time": lost, "io_wait_time": 0, "sleep_time": 0}
+        return {"wall_time": 20 + 10 * config["o2"], "machine.lost_share": lost, **parts}
+
+    dataset = random_runs(query_of(OPTIONS, "objectives: {wall_time: minimize}"), measure, runs)
+    assert set(dataset.readings["wall_time"]) <= {20, 30}
