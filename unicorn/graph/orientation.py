@@ -18,6 +18,7 @@ from unicorn.graph.structure import SURE
 
 DECIDED = 0.7
 TESTING_WORK = 8000  # for FCI, which takes the most doubtful links first
+TESTING_RUNS = 64  # with fewer, its tests miss too much to be worth the seconds of its import
 MOST_CHANGES = 40  # each reopens the links around it, and two could undo each other for ever
 AGAINST_A_MARK = 0.1  # the factor on the odds of a link that a mark rules out: FCI errs too, most of all on few runs
 CHANCE = 1.5  # standard errors of an entropy's lead that count for nothing
@@ -63,7 +64,7 @@ def _examine(search: Search, link: Link, tester: Scorer, may_change: bool) -> tu
     """The likeliest way to join the link's ends, and its chance. None where FCI prunes the link."""
     ways = _ways(search, link)
     chances = _chances(ways)
-    if tester.work < TESTING_WORK and len(names := _neighbourhood(search, link)) > 2:
+    if tester.runs >= TESTING_RUNS and tester.work < TESTING_WORK and len(names := _neighbourhood(search, link)) > 2:
         marks = find_marks(tester, names, search.rules.assigned)
         if may_change and (link.source, link.holder) not in marks and _is_weak(search, link):
             search.adopt({link.holder: search.family(link.holder) - {_member(search, link)}})
