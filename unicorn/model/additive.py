@@ -9,44 +9,86 @@ n  runs      s  steps      d  draws
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from unicorn.data.arrays import Floats
+from unicorn.data.arrays import Floats, Indices
 from unicorn.model.metropolis import compiled
 
-SHARES, SIZES = np.array([0.8, 0.15, 0.05]), np.array([0.006, 0.07, 0.3])  # of the three kinds; relative gains
+SHARES, SIZES = np.array([0.8, 0.16, 0.04]), np.array([0.008, 0.08, 0.5])  # of the three kinds; gains are logarithms
+NOTHING = 0.15  # of the errors; where that is less than the first size, it stands for it
 FREEDOM = 4.0
-USUAL_NOISE, NOISE_RUNS = 0.05, 2.0  # the prior: as if this many runs had shown this deviation
-WARM_UP_SWEEPS = 150
+USUAL_ERROR, ERROR_RUNS = 0.05, 1.0  # the prior: as if this many runs had shown this deviation
+FAR_BEHIND = 0.35  # a run that lags the good ones by so much has half their weight, since effects differ down there
+WARM_UP_SWEEPS = 120
 
 
-def draw_effects(steps: Floats, gains: Floats, draws: int, rng: np.random.Generator) -> Floats:
-    """d × s. `steps` (n × s) are 1 where a run took the step."""
-    columns = np.array(np.vstack([np.ones(len(gains)), steps.T]), float, order="C")
-    return _sweeps(columns, np.array(gains, float), WARM_UP_SWEEPS + draws, rng)[WARM_UP_SWEEPS:, 1:]
+class Effects(NamedTuple):
+    draws: Floats  # d × s
+    error: float  # of a run: its noise, and what the sum misses
+
+
+def draw_effects(
+    steps: Floats, gains: Floats, odds: Floats, leanings: Floats, draws: int, rng: np.random.Generator
+) -> Effects:
+    """`steps` (n × s) are 1 where a run took the step.
+
+    A priori, each step has its own factor on the `odds` of any effect, and `leanings` of so many sizes to a gain.
+    """
+    taken = np.vstack([np.ones(len(gains)), steps.T])  # the first is the start's own level
+    runs, ends = np.nonzero(taken)[1], np.cumsum([0, *np.count_nonzero(taken, axis=1)])
+    shares = SHARES * np.append(1.0, odds)[:, None] ** (SIZES > SIZES[0])
+    centres = np.append(0.0, leanings)[:, None] * SIZES * (SIZES > SIZES[0])
+    good, sweeps = float(np.quantile(gains, 0.9)), WARM_UP_SWEEPS + draws
+    effects, errors = _sweeps(runs.copy(), ends, gains.copy(), good, np.log(shares), centres, sweeps, rng)
+    return Effects(effects[WARM_UP_SWEEPS:, 1:], float(np.median(errors[WARM_UP_SWEEPS:])))
 
 
 @compiled
-def _sweeps(columns: Floats, gains: Floats, sweeps: int, rng: np.random.Generator) -> Floats:
-    """The first column is the start's own level, which may be anything."""
-    effects, residuals, weights = np.zeros((sweeps + 1, len(columns))), gains.copy(), np.ones(len(gains))
-    noise, odds = float(gains.var()) + USUAL_NOISE**2, np.empty(len(SIZES))
+def _sweeps(
+    runs: Indices,
+    ends: Indices,
+    gains: Floats,
+    good: float,
+    log_shares: Floats,
+    centres: Floats,
+    sweeps: int,
+    rng: np.random.Generator,
+) -> tuple[Floats, Floats]:
+    """Step i was taken by `runs[ends[i]:ends[i + 1]]`."""
+    effects, errors = np.zeros((sweeps + 1, len(centres))), np.zeros(sweeps + 1)
+    residuals, weights, sizes, odds = gains.copy(), np.ones(len(gains)), SIZES.copy(), SIZES.copy()
+    variance = float(gains.var()) + USUAL_ERROR**2
     for sweep in range(sweeps):
-        for step, column in enumerate(columns):
-            precision = moment = 0.0
-            for run in range(len(gains)):
-                precision += column[run] * weights[run] / noise
-                moment += column[run] * weights[run] / noise * (residuals[run] + effects[sweep, step])
-            for kind in range(len(SIZES)):
-                shrunk = 1 / (1 + precision * SIZES[kind] ** 2)
-                odds[kind] = math.log(SHARES[kind] * shrunk**0.5) + shrunk * (moment * SIZES[kind]) ** 2 / 2
-                odds[kind] -= math.log(rng.exponential())  # the largest is then a draw by the odds
-            variance = 1 / (precision + (SIZES[odds.argmax()] if step else 1.0) ** -2)
-            effects[sweep + 1, step] = rng.normal(variance * moment, variance**0.5)
-            for run in range(len(gains)):
-                residuals[run] -= column[run] * (effects[sweep + 1, step] - effects[sweep, step])
+        sizes[0] = min(SIZES[0], NOTHING * math.sqrt(variance))
+        for step in range(len(centres)):
+            precision, moment, top = 0.0, 0.0, -math.inf
+            for place in range(ends[step], ends[step + 1]):
+                precision += weights[runs[place]] / variance
+                moment += weights[runs[place]] / variance * (residuals[runs[place]] + effects[sweep, step])
+            for kind in range(len(sizes)):
+                prior, centre = sizes[kind] ** -2, centres[step, kind]
+                fit = (moment + centre * prior) ** 2 / (precision + prior) - centre**2 * prior
+                odds[kind] = log_shares[step, kind] + fit / 2
+                top = max(top, odds[kind])
+            total = 0.0
+            for kind in range(len(sizes)):
+                total += math.exp(odds[kind] - top) / math.sqrt(1 + precision * sizes[kind] ** 2)
+                odds[kind] = total
+            kind, uniform = 0, rng.random() * total
+            while odds[kind] < uniform:
+                kind += 1
+            prior = sizes[kind] ** -2 if step else 1.0
+            mean = (moment + centres[step, kind] * prior) / (precision + prior)
+            effects[sweep + 1, step] = rng.normal(mean, (precision + prior) ** -0.5)
+            for place in range(ends[step], ends[step + 1]):
+                residuals[runs[place]] -= effects[sweep + 1, step] - effects[sweep, step]
+        misfit = ERROR_RUNS * USUAL_ERROR**2
         for run in range(len(gains)):
-            weights[run] = rng.chisquare(FREEDOM + 1) / (FREEDOM + residuals[run] ** 2 / noise)
-        noise = ((weights * residuals**2).sum() + NOISE_RUNS * USUAL_NOISE**2) / rng.chisquare(len(gains) + NOISE_RUNS)
-    return effects[1:]
+            nearness = 1 / (1 + (max(good - gains[run] + residuals[run], 0.0) / FAR_BEHIND) ** 2)
+            weights[run] = nearness * rng.chisquare(FREEDOM + 1) / (FREEDOM + nearness * residuals[run] ** 2 / variance)
+            misfit += weights[run] * residuals[run] ** 2
+        variance = misfit / rng.chisquare(len(gains) + ERROR_RUNS)
+        errors[sweep + 1] = math.sqrt(variance)
+    return effects[1:], errors[1:]
