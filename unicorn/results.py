@@ -210,6 +210,7 @@ class OptimumAnswer(BaseAnswer):
     front: tuple[Side, ...] = ()  # for several objectives: the configurations that no other beats on all of them
     workloads: tuple[WorkloadGain, ...] = ()
     conflicts: tuple[Conflict, ...] = ()
+    gain_left: Estimate | None = None  # of one objective: how much better another configuration may be
 
     @property
     def is_advised(self) -> bool:

@@ -4,6 +4,10 @@ import numpy as np
 import pytest
 from planted import investigate, query_of, random_runs
 
+from unicorn.data.dataset import Dataset
+from unicorn.measure.adapter import Outcome
+from unicorn.store.trial import Trial
+
 OPTIONS = "options: {" + ", ".join(f"o{n}: [0, 1]" for n in range(10)) + "}"
 SLOW = "configurations: {fast: {}, slow: {" + ", ".join(f"o{n}: 1" for n in range(10)) + "}}"
 LATENCY = "objectives: {latency: minimize}"
@@ -64,12 +68,10 @@ def test_threads_that_wait_for_each_other_are_the_cost_of_their_setting():
 
 @pytest.mark.parametrize("runs", [3, 20])
 def test_a_wall_time_that_the_program_prints_and_load_does_not_move_stays(runs):
-    rng = np.random.default_rng(0)
-
-    def measure(config):
-        lost = rng.uniform(0.1, 0.6)
-        parts = {"running_time": 1 - lost, "core_wait_time": lost, "io_wait_time": 0, "sleep_time": 0}
-        return {"wall_time": 20 + 10 * config["o2"], "machine.lost_share": lost, **parts}
-
-    dataset = random_runs(query_of(OPTIONS, "objectives: {wall_time: minimize}"), measure, runs)
-    assert set(dataset.readings["wall_time"]) <= {20, 30}
+    rng, dataset = np.random.default_rng(0), Dataset.empty(query_of(OPTIONS, "objectives: {wall_time: minimize}"))
+    for number in range(runs):
+        readings = {"wall_time": 20 + 10 * (number % 2), "machine.lost_share": rng.uniform(0.1, 0.6)}
+        dataset = dataset.extended(
+            [Trial(number, {"o2": number % 2}, Outcome("ok", readings, units={"wall_time": "s"}))]
+        )
+    assert set(dataset.readings["wall_time"]) == {20, 30}

@@ -35,8 +35,10 @@ def without_load(dataset: Dataset) -> tuple[Floats, dict[str, Floats]]:
         return np.empty(0), {}
     controls, quiet = _controls(dataset, runs, lost), dict[str, Floats]()
     workloads = dataset.query.workloads
+    is_our_clock = "wall_time" in readings and not dataset.has_own_clock
     for name in readings:
-        if name in BUILT_IN_UNITS or name in dataset.context or name.startswith(FUNCTION_PREFIX):
+        is_built_in = name in BUILT_IN_UNITS and (name != "wall_time" or is_our_clock)
+        if is_built_in or name in dataset.context or name.startswith(FUNCTION_PREFIX):
             continue
         if workloads and (whole := workloads.whole_of(name)) and {name, whole}.isdisjoint(dataset.query.objectives):
             continue
@@ -44,7 +46,7 @@ def without_load(dataset: Dataset) -> tuple[Floats, dict[str, Floats]]:
         expected = 1 if name == _delayed(dataset) else _unit_power(dataset, name)
         if power := _power(readings[name][runs], expected, np.log1p(-lost[runs]), others):
             quiet[name] = readings[name] * (1 - lost) ** power
-    if "wall_time" in readings:
+    if is_our_clock:
         quiet["wall_time"] = readings["wall_time"] * (1 - lost)
         if CORE_WAIT_TIME in readings:
             quiet[CORE_WAIT_TIME] = np.maximum(readings[CORE_WAIT_TIME] - readings["wall_time"] * lost, 0)
@@ -103,7 +105,7 @@ def _unit_power(dataset: Dataset, name: str) -> int:
 def _power(values: Floats, expected: int, logs_kept: Floats, controls: Floats) -> int:
     """1 for a reading that grows with the run's length, -1 for one that falls, and 0 for one that does neither."""
     if (seen := values > 0).sum() < LEAST_RUNS:
-        return expected
+        return 0  # a time may be simulated, or of another machine
     logs, controls = np.log(values[seen]), controls[seen]
     costs = {
         power: forward_selection(controls, logs + power * logs_kept[seen])[2] + CLEAR_GAIN * (power != expected)

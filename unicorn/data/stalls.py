@@ -132,9 +132,13 @@ def surprises(dataset: Dataset, losses: Floats) -> Floats:
 def _left_out_errors(features: Floats, losses: Floats, kept: Mask) -> Floats:
     """Of a ridge regression on the `kept` runs."""
     features, losses = features - features[kept].mean(axis=0), losses - losses[kept].mean()
-    gains = np.linalg.solve(features[kept].T @ features[kept] + RIDGE * np.eye(features.shape[1]), features.T)
-    leverages = np.where(kept, (features * gains.T).sum(axis=1), 0)
-    errors: Floats = (losses - features @ (gains[:, kept] @ losses[kept])) / (1 - leverages)
+    own = features[kept]
+    if len(own) < own.shape[1]:  # the same, by the smaller of the two systems
+        weights = np.linalg.solve(own @ own.T + RIDGE * np.eye(len(own)), own @ features.T).T
+    else:
+        weights = features @ np.linalg.solve(own.T @ own + RIDGE * np.eye(own.shape[1]), own.T)
+    errors: Floats = losses - weights @ losses[kept]
+    errors[kept] /= 1 - weights[kept, np.arange(len(own))]
     return errors
 
 

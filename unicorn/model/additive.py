@@ -38,8 +38,8 @@ def draw_effects(
     """
     taken = np.vstack([np.ones(len(gains)), steps.T])  # the first is the start's own level
     runs, ends = np.nonzero(taken)[1], np.cumsum([0, *np.count_nonzero(taken, axis=1)])
-    shares = SHARES * np.append(1.0, odds)[:, None] ** (SIZES > SIZES[0])
-    centres = np.append(0.0, leanings)[:, None] * SIZES * (SIZES > SIZES[0])
+    shares = SHARES * np.append(1.0, odds)[:, None] ** (SIZES[0] < SIZES)
+    centres = np.append(0.0, leanings)[:, None] * SIZES * (SIZES[0] < SIZES)
     good, sweeps = float(np.quantile(gains, 0.9)), WARM_UP_SWEEPS + draws
     effects, errors = _sweeps(runs.copy(), ends, gains.copy(), good, np.log(shares), centres, sweeps, rng)
     return Effects(effects[WARM_UP_SWEEPS:, 1:], float(np.median(errors[WARM_UP_SWEEPS:])))

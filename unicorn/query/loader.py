@@ -168,7 +168,7 @@ def _build(
         knowledge=build_knowledge(source, ready, system, readings),
         configurations=configurations.usable,
         guarantees=build_guarantees(source, ready, space.options),
-        budget=Budget.of(file.budget.trials, file.budget.time) if file.budget else Budget(),
+        budget=Budget.of(file.budget.trials, file.budget.time) if file.budget else Budget(is_given=False),
         seed=file.seed,
         strategy=file.search.strategy if file.search else Query.strategy,
         cut_trials=file.search.cut_trials if file.search else True,

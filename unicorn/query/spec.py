@@ -32,6 +32,7 @@ class Knowledge:
 class Budget:
     trials: int = 50
     time_s: float | None = None
+    is_given: bool = True  # else a search ends once little gain is left
 
     @classmethod
     def of(cls, trials: int | None, time_s: float | None) -> Budget:

@@ -192,8 +192,13 @@ def _repair(repair: results.Repair, notation: Notation) -> tuple[str, str]:
 @conclusion.register
 def _optimum(answer: OptimumAnswer, notation: Notation) -> Conclusion:
     start = answer.before.name or "the defaults"
+    shares = {cause.option: cause.share for cause in answer.root_causes}
     changes = changes_between(answer.before.configuration, answer.configuration, notation)
+    changes = tuple(sorted(changes, key=lambda change: -shares.get(change.option, 0)))
     headline, *details = _about_an_optimum(answer, start, changes)
+    if left := answer.gain_left:
+        likely, most = (notation.quantity(answer.objective, gain) for gain in (left.value, left.interval[1]))
+        details.append(f"More trials may gain about {likely}, and probably at most {most} (estimated).")
     title = "The compromise" if answer.front else "Changes" if answer.is_advised else "Best attempt"
     shown = _before_and_after(answer, start, title, changes, notation)
     if len(answer.front) > 1:

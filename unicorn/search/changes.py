@@ -1,73 +1,63 @@
-"""The changes from the start that are worth trying, and what names and ranges say of them before any run.
+"""Single changes from the start, among very many options, and the effect of each.
 
-The hints hold for programs in general. They only order the trials: the runs decide what is kept.
+c  changes: one option set to one value      d  posterior draws
 """
 
 from __future__ import annotations
 
-import math
-import re
-from collections.abc import Iterator
-from typing import NamedTuple
-
 import numpy as np
 
-from unicorn.data.arrays import Floats
-from unicorn.data.axes import Axis
+from unicorn.data.arrays import Floats, Indices, Mask
+from unicorn.data.dataset import Dataset
+from unicorn.model.additive import Effects, draw_effects
+from unicorn.model.failures.classifier import FailureModel
+from unicorn.search.goals import Aim
+from unicorn.search.hints import changes_of
 
-FEW_VALUES, MOST_VALUES = 4, 7  # that are tried of an option with an order: all of few; of many, at most
-WAYS_UP = np.array([0.35, 0.9])  # of the way from the start to the range's end
-SHORT = 0.02, 0.1, 0.4  # of a range: worth a step down to its end, steps up, and a further step down
-UNLIMITED, FACTORS_UP = 1e5, np.array([4.0, 32.0])  # an end so many times the start is no limit that anyone means
-FURTHER_ODDS = 0.7  # that a second step the same way has an effect, against the first
-USUAL_SPAN = 2.5  # the logarithm of a step's ratio; a longer step is likelier to do something
-LEANING = 0.75
-
-_ROOM = re.compile("buf|cache|mem|heap|pool|worker|thread|batch|parallel|concurr", re.IGNORECASE)
-_FEATURE = re.compile("enable|(^|[^a-z])use[^a-z]", re.IGNORECASE)
-_CHORE = re.compile("sync|debug|trace|verbose|assert|verif|(^|[^a-z])log", re.IGNORECASE)
-_OFF = ("off", "false", "no", "none", "0")
+WORST_LOSS = 1.5  # a logarithm; how much worse than that a run is hardly matters, and would swamp the small effects
+SAFE = 0.85  # a change's chance of working, against the start's
 
 
-class Change(NamedTuple):
-    code: float
-    is_a_step: bool  # along an order: a value further that way takes this step too
-    odds: float  # a factor on those of any effect
-    leaning: float  # towards a gain
+class Changes:
+    def __init__(self, dataset: Dataset, failures: FailureModel | None, aim: Aim, start: Floats) -> None:
+        self._dataset, self._aim, self._start = dataset, aim, start
+        options = zip(dataset.encoding.names, dataset.encoding.axes, dataset.rows.T.tolist(), strict=True)
+        table = np.array(
+            [
+                (column, *change)
+                for column, (name, axis, run) in enumerate(options)
+                for change in changes_of(name, axis, start[column], tuple(dict.fromkeys(run)), aim.reading)
+            ]
+        )
+        self.columns: Indices = table[:, 0].astype(np.intp)
+        self._codes, self._is_a_step, self._odds, self._leanings = table[:, 1:].T
+        self._alone = np.where(np.arange(len(start)) == self.columns[:, None], self._codes[:, None], start)
+        safety = failures.safety(np.vstack([start, self._alone])) if failures else np.ones(1 + len(table))
+        self.is_safe: Mask = safety[1:] >= SAFE * safety[0]
 
+    def steps(self, rows: Floats) -> Floats:
+        """Rows × c. On its way from the start, an option with an order takes every step before its value."""
+        values, away = rows[:, self.columns], np.sign(self._codes - self._start[self.columns])
+        steps: Floats = np.where(self._is_a_step, away * (values - self._codes) >= 0, values == self._codes) * 1.0
+        return steps
 
-def changes_of(name: str, axis: Axis, start: float, tried: Floats, objective: str) -> Iterator[Change]:
-    """`tried` are the codes that were run."""
-    codes = _codes(axis, start, tried)
-    own, *numbers = axis.numbers(np.append(start, codes)).tolist()
-    for code, number in zip(codes.tolist(), numbers, strict=True):
-        if not axis.ordered:
-            turned = _is_off(axis, start) - _is_off(axis, code)  # 1 for on, -1 for off
-            leaning = -turned if _CHORE.search(name) else min(turned, 0) * bool(_FEATURE.search(name))
-            yield Change(code, False, 1.0, LEANING * leaning)
-        elif number in (0, -1) and number == axis.bounds[0] and isinstance(axis.decode(code), int):
-            yield Change(code, False, 2.0, 0.0)  # it often means off, unlimited or automatic, and not the least
-        else:
-            is_further = ((codes - start) * (code - codes) > 0).any()
-            span = abs(math.log((abs(number) + 1e-9) / (abs(own) + 1e-9))) / USUAL_SPAN
-            # More room mostly buys time, at the cost of room.
-            leaning = bool(_ROOM.search(name)) * (-1 if _ROOM.search(objective) else 1) * (1 if code > start else -1)
-            yield Change(code, True, FURTHER_ODDS if is_further else min(max(span, 0.2), 2.0), LEANING * leaning)
+    def effects(self, draws: int, rng: np.random.Generator) -> Effects:
+        """Each change's gain (d × c), as a logarithm. A run that was cut counts at its bound."""
+        dataset, reading = self._dataset, self._aim.reading
+        readings = np.where(dataset.capped([reading]), dataset.readings[reading], dataset.steady(reading))
+        gains = -self._aim.sign * np.log(readings[runs := np.isfinite(readings)])
+        gains = np.maximum(gains - gains[0], -WORST_LOSS)
+        of_steps, error = draw_effects(self.steps(dataset.rows[runs]), gains, self._odds, self._leanings, draws, rng)
+        return Effects(of_steps @ self.steps(self._alone).T, error)
 
+    def best(self, scores: Floats, most: int | None = None) -> Mask:
+        """The safe changes whose scores are highest, and above zero; at most one for each option."""
+        order = np.argsort(-scores)
+        order = order[((scores > 0) & self.is_safe)[order]]
+        firsts = np.sort(np.unique(self.columns[order], return_index=True)[1])
+        return np.isin(np.arange(len(scores)), order[firsts][:most])
 
-def _is_off(axis: Axis, code: float) -> int:
-    return int(str(axis.decode(code)).lower() in _OFF)
-
-
-def _codes(axis: Axis, start: float, tried: Floats) -> Floats:
-    """Other than the start's. Of many, a few that span the range, and the latest others that were run."""
-    if axis.size <= FEW_VALUES or not axis.ordered:
-        codes = axis.at(np.linspace(0, 1, 8 * int(axis.size)))
-        return np.unique(codes[codes != start])
-    here, number = float(axis.position(np.array([start]))[0]), float(axis.numbers(np.array([start]))[0])
-    down = axis.at(np.array([0.0] * (here > SHORT[0]) + [here / 2] * (here > SHORT[2])))
-    up = axis.at(here + WAYS_UP * (1 - here)) if 1 - here > SHORT[1] else down[:0]
-    if 0 < UNLIMITED * number < axis.bounds[1]:
-        up = axis.nearest(number * FACTORS_UP)
-    codes = np.array(list(dict.fromkeys([*down.tolist(), *up.tolist(), *tried[::-1].tolist()])))
-    return np.sort(codes[codes != start][:MOST_VALUES])
+    def applied(self, chosen: Mask) -> Floats:
+        row = self._start.copy()
+        row[self.columns[chosen]] = self._codes[chosen]
+        return row

@@ -19,6 +19,7 @@ from unicorn.model.transfer import Transfer
 
 # Factors by which the runs grow before sources are judged again, and before the model that imputes is fitted again.
 REJUDGE_GROWTH, REFIT_GROWTH = 1.2, 1.05
+MANY_OPTIONS, FORESEEN = 20, 0.7
 
 Fit = TypeVar("Fit")
 
@@ -57,7 +58,15 @@ class Models:
         return self._kept(f"transferred, direct: {direct}", dataset, partial(source.model, direct=direct))
 
     def failures(self, dataset: Dataset) -> FailureModel | None:
-        return self._kept("failures", dataset, FailureModel.of) if dataset.failed.any() else None
+        """Among many options a fit is slow, so one stands for some time while it foresees what the new runs do."""
+        if not dataset.failed.any():
+            return None
+        seen, model = self._fits.get("failures", (dataset, None))
+        if len(seen) < len(dataset) < REJUDGE_GROWTH * len(seen) and len(dataset.encoding.names) > MANY_OPTIONS:
+            news = slice(len(seen), None)
+            if not dataset.failed[news].any() and model.safety(dataset.rows[news]).min() > FORESEEN:
+                dataset = seen
+        return self._kept("failures", dataset, FailureModel.of)
 
     def trusted_sources(self, dataset: Dataset) -> list[Transfer]:
         """Best first. All are judged again as the runs grow, so an early decision can be overturned."""

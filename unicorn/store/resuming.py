@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from unicorn.errors import InputError
 from unicorn.query.commits import PINNED
-from unicorn.query.spec import Query
+from unicorn.query.spec import Budget, Query
 from unicorn.query.systems import ManualSystem, TableSystem
 from unicorn.store.definition import KEPT, changed_flags, define, differences, is_edited
 from unicorn.store.fingerprint import NamedFiles
@@ -55,7 +54,7 @@ def resume(folder: Path, database: Database, query: Query, files: NamedFiles) ->
 
     is_same_range = earlier["definition"].get(KEPT, {}).get(PINNED) == query.kept.get(PINNED)  # a branch moves
     is_same_text = query.text == earlier["query_text"] and is_same_range
-    is_same_plan = is_same_text and (earlier["seed"], earlier["budget"]) == (query.seed, asdict(query.budget))
+    is_same_plan = is_same_text and (earlier["seed"], Budget(**earlier["budget"])) == (query.seed, query.budget)
     if is_same_plan and isinstance(query.system, ManualSystem):
         return Resumption(keeps_opening=True)
     is_repair = not (measured or has_suggested) and (bool(diff) or not is_same_text)

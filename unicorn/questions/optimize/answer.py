@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from unicorn.data.arrays import Floats
+from unicorn.model.failures.classifier import FailureModel
 from unicorn.model.noise import CONFIRM, LEAST_FREEDOM, Level
 from unicorn.questions import caveats
 from unicorn.questions.choices import Choices
@@ -17,6 +18,7 @@ from unicorn.questions.optimize.plan import goal_of
 from unicorn.questions.why.attribution import attribute
 from unicorn.results import Estimate, OptimumAnswer, Side
 from unicorn.search.confirmation import confirmed_choice
+from unicorn.search.gain_left import gains_left
 from unicorn.search.goals import Goal, measured_within
 from unicorn.search.incumbent import Standings, contenders
 from unicorn.search.state import named_row
@@ -58,6 +60,7 @@ def answer(evidence: Evidence, question: Optimize) -> OptimumAnswer:
     )
     warnings += (sentence for aim in goal.aims for sentence in caveats.about_the_runs(evidence, aim.reading))
     is_unidentified = choices.is_unidentified and not improved and len(front) < 2
+    can_be_bettered = is_feasible and not is_front and after.readings and not choices.is_unidentified
     return OptimumAnswer(
         question=question.text,
         basis="unidentified" if is_unidentified else "measured" if was_run_again or not compared else "estimated",
@@ -69,6 +72,7 @@ def answer(evidence: Evidence, question: Optimize) -> OptimumAnswer:
         before=before,
         after=after,
         front=front,
+        gain_left=_gain_left(evidence, goal._replace(start=start), chosen) if can_be_bettered else None,
         caveats=tuple(dict.fromkeys(warnings)),
     )
 
@@ -86,6 +90,13 @@ def _choose(
     compared = place, standings.place_of(start)
     members = (_member(evidence, standings, each, is_compared=each in compared) for each in front)
     return rows[place], tuple(members) if len(goal.aims) > 1 else ()
+
+
+def _gain_left(evidence: Evidence, goal: Goal, chosen: Floats) -> Estimate:
+    dataset = evidence.dataset
+    failures = FailureModel.of(dataset) if dataset.failed.any() else None
+    gains = gains_left(dataset, evidence.ensemble, failures, goal, chosen, evidence.rng("gain left"))
+    return Estimate(value=float(np.median(gains)), interval=(0.0, float(np.quantile(gains, 0.95))), basis="estimated")
 
 
 def _member(evidence: Evidence, standings: Standings, place: int, *, is_compared: bool) -> Side:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from unicorn.data.arrays import Floats
 from unicorn.model.causal import Prediction
-from unicorn.model.noise import LEAST_FREEDOM
+from unicorn.model.noise import CONFIRM, LEAST_FREEDOM
 from unicorn.questions.optimize import Optimize
 from unicorn.search.confirmation import (
     SURE,
@@ -19,6 +20,7 @@ from unicorn.search.confirmation import (
     sure_of_one,
     trials_to_confirm,
 )
+from unicorn.search.gain_left import gains_left
 from unicorn.search.goals import Aim, Bound, Goal, expected_improvement, sign_of
 from unicorn.search.hypervolume import leads
 from unicorn.search.incumbent import Standings, contenders
@@ -27,6 +29,9 @@ from unicorn.search.reliability import unlucky_rival, until_steady
 from unicorn.search.state import Plan, Proposal, SearchState, proposed, repeatedly
 
 RUN_OFF_SHARE = 0.08  # of the trials
+UNDO = "undo"
+LEAST_SEARCHED, PATIENCE = 16, 10  # configurations, and trials without a gain, before a search may end by itself
+LEAST_NOISE = 0.01  # relative; a smaller gain is not worth more trials, however exact the readings
 RIVALS = 8
 MOST_REPEATS = 6  # to learn the noise; twice as many to tell two rivals apart
 MOST_REPEATS_ON_A_FRONT = 3
@@ -43,7 +48,7 @@ def goal_of(question: Optimize) -> Goal:
 def plan(state: SearchState, question: Optimize) -> Plan:
     start, allowance = state.row_of(question.start), state.allowance(question.text)
     goal = goal_of(question)._replace(start=start if len(question.targets) == 1 else None)
-    search, repeat = partial(state.strategy.next_trial, goal=goal), partial(_repeat, goal=goal, start=start)
+    search, repeat = _Search(question.text, goal, start), partial(_repeat, goal=goal, start=start)
     run_off = round(RUN_OFF_SHARE * allowance)
     state = yield from repeatedly(state, search, trials_to_confirm(allowance) + run_off)
     if not state.has_data:
@@ -51,7 +56,9 @@ def plan(state: SearchState, question: Optimize) -> Plan:
     # A gain far above the noise is quickly confirmed, which frees trials for the search.
     keep = _trials_to_confirm(state, goal, start, allowance)
     if state.strategy.recommend(state, goal) is not None:
-        state = yield from _confirm_recommendation(state, question.text, goal, start, keep)
+        state = yield from repeatedly(state, search, keep)
+        if (chosen := state.strategy.recommend(state, goal)) is not None:
+            state = yield from _confirm(state, question.text, goal, chosen, start)
         if confirmed_choice(state.dataset, question.text, start) is not None:
             return state
     state = yield from repeatedly(state, search, keep + run_off + 1)
@@ -61,27 +68,54 @@ def plan(state: SearchState, question: Optimize) -> Plan:
         chosen = standings.rows[standings.incumbent(start)]
         state = yield from until_steady(state, chosen, start, keep)
         if is_steady := len(state.dataset) == len(before):  # else the repeats may have changed the choice
-            is_decided = partial(_is_decided, question=question.text, goal=goal, chosen=chosen, start=start)
-            state = yield from confirm(state, question.text, chosen, start, is_decided)
+            state = yield from _confirm(state, question.text, goal, chosen, start)
         if (~state.dataset.ok).sum() > (~before.ok).sum():  # a stall or a crash opens the choice again
             state = yield from repeatedly(state, repeat, keep)
         elif is_steady:
             return state
 
 
-def _confirm_recommendation(state: SearchState, question: str, goal: Goal, start: Floats, keep: int) -> Plan:
-    state = yield from repeatedly(state, partial(state.strategy.next_trial, goal=goal), keep)
-    if (chosen := state.strategy.recommend(state, goal)) is None:
-        return state
+@dataclass
+class _Search:
+    """The strategy's trials. With no budget given, they end once the gain that is left is within the noise."""
+
+    question: str
+    goal: Goal
+    start: Floats
+    is_over: bool = False
+
+    def __call__(self, state: SearchState) -> Proposal | None:
+        if not (self.is_over or state.dataset.query.budget.is_given or self.goal.start is None):
+            purposes = state.dataset.purpose[state.dataset.question == self.question]
+            self.is_over = bool(np.isin(purposes, (UNDO, CONFIRM)).any()) or self._is_little_left(state)
+        return None if self.is_over else state.strategy.next_trial(state, self.goal)
+
+    def _is_little_left(self, state: SearchState) -> bool:
+        """The model is surest just before it finds what it missed, so the last trials must have gained nothing too."""
+        dataset, aim = state.dataset, self.goal.aims[0]
+        if state.observed or len(dataset.working) < LEAST_SEARCHED or len(dataset) % 2:
+            return False
+        standings, noise = _standings(state, self.goal, self.start), state.noise(aim.reading)
+        place = standings.incumbent()
+        best, score = standings.rows[place], aim.sign * standings.losses[place]
+        margin = max(noise.variance**0.5 * noise.scale.slope(score), LEAST_NOISE * abs(noise.scale.raw(score)))
+        earlier = standings.within & [dataset.runs_of(row)[0] < len(dataset) - PATIENCE for row in standings.rows]
+        if not (earlier & (noise.scale.slope(score) * (standings.losses[:, 0] - aim.sign * score) <= margin)).any():
+            return False
+        gains = gains_left(dataset, state.ensemble(), state.failures(), self.goal, best, state.rng)
+        return bool(gains.mean() <= margin)
+
+
+def _confirm(state: SearchState, question: str, goal: Goal, chosen: Floats, start: Floats) -> Plan:
     is_decided = partial(_is_decided, question=question, goal=goal, chosen=chosen, start=start)
-    return (yield from confirm(state, question, chosen, start, is_decided))
+    return confirm(state, question, chosen, start, is_decided)
 
 
 def _undo(state: SearchState, goal: Goal) -> Proposal | None:
     if goal.start is None:
         return None
     standings = _standings(state, goal, goal.start)
-    return proposed(next_undoing(state, goal, standings.rows[standings.incumbent(goal.start)], goal.start), "undo")
+    return proposed(next_undoing(state, goal, standings.rows[standings.incumbent(goal.start)], goal.start), UNDO)
 
 
 def _lean(state: SearchState, goal: Goal, search: Callable[[SearchState], Proposal | None]) -> Proposal | None:

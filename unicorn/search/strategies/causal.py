@@ -21,8 +21,7 @@ from unicorn.search.failure_avoidance import admissible, discounted, near_failur
 from unicorn.search.goals import Goal, chance_of_all, expected_improvement, measured_within
 from unicorn.search.hypervolume import OpenRegion, undominated
 from unicorn.search.incumbent import contenders
-from unicorn.search.lean import pruned
-from unicorn.search.screening import Screening
+from unicorn.search.screening import Screening, is_sharp, screened_from
 from unicorn.search.state import Proposal, SearchState
 from unicorn.search.strategies.base import STRATEGIES, Strategy
 
@@ -46,34 +45,26 @@ class CausalSearch(Strategy):
     front_margin: float = 0.25
 
     screening: Screening = field(default_factory=Screening)  # takes over where the options are very many
-    sharp_error: float = 0.03  # of the variance, on left-out runs
-
-    def _screens_from(self, state: SearchState, goal: Goal) -> Floats | None:
-        """The start, if it works, and the goal is one objective alone."""
-        if goal.start is None or goal.bounds or not self.screening.suits(state, goal.aims[0]):
-            return None
-        return goal.start if state.dataset.ok[state.dataset.runs_of(goal.start)].any() else None
+    shuffle: float = 0.0
+    weigh: bool = False
 
     def explore(self, state: SearchState, goal: Goal) -> Proposal | None:
-        return super().explore(state, goal) if self._screens_from(state, goal) is None else None
+        return super().explore(state, goal) if _screened_from(state, goal) is None else None
 
     def recommend(self, state: SearchState, goal: Goal) -> Floats | None:
-        start = self._screens_from(state, goal)
-        if start is None or (row := self.screening.recommend(state, goal.aims[0], start)) is None:
+        if (start := _screened_from(state, goal)) is None or is_sharp(state.model(direct=True), goal.aims[0]):
             return None
-        # Where a few options explain nearly everything, their interactions are most of what the additive model misses.
-        model = state.model(direct=True)
-        is_sharp = model.left_out_error(goal.aims[0].reading) < self.sharp_error
-        return pruned(state, model, goal, row, start) if is_sharp else row
+        return self.screening.recommend(state, goal.aims[0], start)
 
     def suggest(self, state: SearchState, goal: Goal) -> Floats | None:
-        start = self._screens_from(state, goal)
-        row = None if start is None else self.screening.suggest(state, goal.aims[0], start)
-        return self._by_the_graph(state, goal) if row is None else row
+        start, is_direct = _screened_from(state, goal), (len(state.dataset) + 1) % self.direct_every == 0
+        if start is None or (is_direct and is_sharp(state.model(direct=True), goal.aims[0])):
+            return self._by_the_graph(state, goal, is_direct)
+        row = self.screening.suggest(state, goal.aims[0], start)
+        return self._by_the_graph(state, goal, is_direct) if row is None else row
 
-    def _by_the_graph(self, state: SearchState, goal: Goal) -> Floats | None:
-        dataset = state.dataset
-        model = state.surrogate(direct=(len(dataset) + 1) % self.direct_every == 0)
+    def _by_the_graph(self, state: SearchState, goal: Goal, is_direct: bool) -> Floats | None:
+        dataset, model = state.dataset, state.surrogate(direct=is_direct)
         draws, measured = scoring_draws(model, goal.readings), contenders(dataset, model, goal)
         views, within = model.predict(measured, goal.readings, draws), measured_within(dataset, goal.bounds, measured)
         gain: Gain | None = None
@@ -94,7 +85,15 @@ class CausalSearch(Strategy):
         if (row := towards_the_edge(state, parents)) is not None:
             return row
         weights = option_weights(dataset.query, model, goal.readings, state.rng, self.off_path_share)
-        return self._maximize(state, acquisition, parents, weights)
+        row = self._maximize(state, acquisition, parents, weights)
+        if row is not None and self.shuffle and dataset.query.rank_paths:
+            support = model.support(goal.readings[0])
+            idle = np.array([support[name] <= 0.2 * model.draws for name in state.encoding.names])
+            other = state.encoding.at(state.rng.random((8, len(row))))
+            rows = np.where(idle & (state.rng.random(other.shape) < self.shuffle), other, row)
+            if len(rows := admissible(state, state.untried(valid(state.encoding, rows)), 0.9)):
+                return rows[0]
+        return row
 
     def _over_the_best(self, means: Floats) -> tuple[Indices, Gain]:
         """`means` are draws × configurations. The best by its own runs, which comes first there, is a parent too."""
@@ -129,6 +128,12 @@ class CausalSearch(Strategy):
                 rows, scores = np.vstack([rows, higher]), np.append(scores, acquisition(higher))
         best: Floats = rows[scores.argmax()]
         return best
+
+
+def _screened_from(state: SearchState, goal: Goal) -> Floats | None:
+    """A source under `reuse` has done the screening."""
+    start = screened_from(state.dataset, goal)
+    return None if start is None or state.sources() else start
 
 
 STRATEGIES["causal"] = CausalSearch()

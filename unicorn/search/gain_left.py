@@ -1,0 +1,65 @@
+"""How much better than a chosen configuration the best one probably is."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from unicorn.data.arrays import Floats
+from unicorn.data.dataset import Dataset
+from unicorn.model.causal import Ensemble
+from unicorn.model.failures.classifier import FailureModel
+from unicorn.search.candidates import neighbours, random_rows, valid
+from unicorn.search.changes import Changes
+from unicorn.search.goals import Goal, chance_of_all
+from unicorn.search.lean import LIKELY
+from unicorn.search.screening import is_sharp, screened_from
+
+SAMPLES = 40
+NEAR_ROWS, RANDOM_ROWS = 250, 100
+WIDENING = 1.5  # of the model's errors; fitted to few, chosen runs, it is surer than it should be
+
+
+def gains_left(
+    dataset: Dataset,
+    ensemble: Ensemble,
+    failures: FailureModel | None,
+    goal: Goal,
+    chosen: Floats,
+    rng: np.random.Generator,
+) -> Floats:
+    """In each posterior sample, the best configuration's lead on the first aim, in the reading's unit."""
+    encoding, aim = dataset.encoding, goal.aims[0]
+    if (start := screened_from(dataset, goal)) is not None and not is_sharp(ensemble.members[0], aim):
+        level = ensemble.design.scales[aim.reading].raw(ensemble.predict(chosen[None], [aim.reading])[aim.reading].mean)
+        return np.abs(level * np.expm1(-aim.sign * _by_changes(Changes(dataset, failures, aim, start), chosen, rng)))
+    support = ensemble.support(aim.reading)
+    weights = np.array(
+        [(0.05 + support[name]) * (axis.size > 1) for name, axis in zip(encoding.names, encoding.axes, strict=True)]
+    )
+    near = neighbours(encoding, chosen[None], NEAR_ROWS, weights, rng) if weights.any() else chosen[None]
+    rows = valid(encoding, np.vstack([near, random_rows(encoding, RANDOM_ROWS, rng, rounds=3)]))
+    chances = failures.safety(rows) if failures else np.ones(len(rows))
+    if goal.bounds:
+        chances *= chance_of_all(goal.bounds, ensemble.predict(rows, goal.readings, draws=8), ensemble)
+    features, scale = (
+        encoding.features(np.vstack([chosen, rows[chances >= LIKELY]])),
+        ensemble.design.scales[aim.reading],
+    )
+    scores = scale.scores(np.array([sample(features) for sample in ensemble.samples([aim.reading], SAMPLES, rng)]))
+    leads = aim.sign * (scores[:, :1] - scores)
+    leads = (leads.mean(axis=0) + WIDENING * (leads - leads.mean(axis=0))).max(axis=1)
+    level = scores[:, :1].mean(axis=0)
+    gains: Floats = np.abs(scale.raw(level - aim.sign * leads) - scale.raw(level))
+    return gains
+
+
+def _by_changes(changes: Changes, chosen: Floats, rng: np.random.Generator) -> Floats:
+    """As logarithms: each option's best change against the chosen value, where that exceeds a run's error."""
+    draws, error = changes.effects(10 * SAMPLES, rng)
+    taken, leads = changes.steps(chosen[None])[0] > 0, np.zeros(len(draws))
+    for column in np.unique(changes.columns):
+        own = changes.columns == column
+        now = draws[:, own & taken].max(axis=1) if (own & taken).any() else 0.0
+        lead = draws[:, own & changes.is_safe].max(axis=1, initial=0) - now
+        leads += np.where(lead > error, lead, 0)
+    return leads
