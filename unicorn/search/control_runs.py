@@ -11,6 +11,7 @@ from unicorn.data.stalls import MOST_SLOWDOWN, RECHECK, false_alarms, surprises
 from unicorn.model.process import Process
 from unicorn.search.cut_runs import cut_to_recheck
 from unicorn.search.reliability import failure_to_retry
+from unicorn.search.screening import is_wide
 from unicorn.search.state import Proposal, SearchState
 from unicorn.store.trial import CUT
 
@@ -28,13 +29,15 @@ def next_check(state: SearchState) -> Proposal | None:
     dataset = state.dataset
     if not state.has_data or state.left <= CLOSING_TRIALS or dataset.purpose[-1] not in INTERRUPTIBLE:
         return None
-    if len(dataset) % 2 and (row := failure_to_retry(dataset)) is not None:
+    # A search among very many options is all surprises, and its model shrugs off a stray run.
+    is_screening = is_wide(dataset) and "search" in dataset.purpose[-2:]
+    if len(dataset) % 2 and not is_screening and (row := failure_to_retry(dataset)) is not None:
         return Proposal(row, RECHECK)
     if (row := cut_to_recheck(dataset)) is not None:
         return Proposal(row, RECHECK)
     if all(dataset.is_exact(name) for name in dataset.query.objectives):
         return None
-    if (run := _suspect(state)) is not None:
+    if not is_screening and (run := _suspect(state)) is not None:
         return Proposal(dataset.rows[run], RECHECK)
     baseline = dataset.rows[dataset.ended_well.argmax()]
     is_due = len(dataset) - dataset.runs_of(baseline)[-1] > max(BASELINE_GAP, len(dataset) // 10)

@@ -29,7 +29,7 @@ def gains_left(
 ) -> Floats:
     """In each posterior sample, the best configuration's lead on the first aim, in the reading's unit."""
     encoding, aim = dataset.encoding, goal.aims[0]
-    if (start := screened_from(dataset, goal)) is not None and not is_sharp(ensemble.members[0], aim):
+    if (start := screened_from(dataset, goal)) is not None and not is_sharp(dataset, ensemble.members[0], aim):
         level = ensemble.design.scales[aim.reading].raw(ensemble.predict(chosen[None], [aim.reading])[aim.reading].mean)
         return np.abs(level * np.expm1(-aim.sign * _by_changes(Changes(dataset, failures, aim, start), chosen, rng)))
     support = ensemble.support(aim.reading)

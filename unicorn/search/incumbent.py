@@ -122,7 +122,8 @@ class Standings:
             prices = np.zeros(len(self.rows))
             if start is not None and self.losses.shape[1] == 1:
                 changes = (self.rows != start).sum(axis=1)
-                prices = self.price * (changes - changes[confirmed]).clip(0, MOST_PRICED)
+                # The best of many runs leads by luck, so more changes must gain twice their price.
+                prices = 2 * self.price * (changes - changes[confirmed]).clip(0)
             if not (rivals & self._clearly_ahead_of(confirmed, prices)).any():
                 eligible &= ~rivals
                 eligible[confirmed] = True

@@ -12,6 +12,7 @@ import numpy as np
 
 from unicorn.data.arrays import Floats
 from unicorn.data.dataset import Dataset
+from unicorn.data.repeats import pooled_variance
 from unicorn.model.causal import CausalModel
 from unicorn.search.candidates import valid
 from unicorn.search.changes import Changes
@@ -22,7 +23,7 @@ LEAST_OPTIONS = 50
 FIRST_RUNS = 8
 DRAWS, FINAL_DRAWS = 64, 2000
 ATTEMPTS = 20  # at a valid trial
-SHARP_ERROR = 0.012  # of the variance, on left-out runs
+SHARP_SHARE, SHARP_ERROR = 0.012, 0.02  # on left-out runs: of the variance, and as a logarithm beside the noise
 
 
 @dataclass(frozen=True)
@@ -36,24 +37,26 @@ class Screening:
     most_price: float = 0.025
     last_price: float = 0.6  # of that price, and so many standard deviations, for the recommendation
     last_doubt: float = 0.33
+    focusing: float = 0.8  # by how much the power on those odds grows from the first trial to the last
     retuning: float = 0.05  # the chance that a change which is kept tries another value
 
     def suggest(self, state: SearchState, aim: Aim, start: Floats) -> Floats | None:
         changes, rng = Changes(state.dataset, state.failures(), aim, start), state.rng
         draws, error = changes.effects(DRAWS, rng)
         net = draws - self._price(error)
-        gain, loss = net.clip(0).mean(axis=0) + 1e-5, (-net).clip(0).mean(axis=0) + 1e-5
+        late = len(state.dataset) / (len(state.dataset) + state.left) - 0.5
+        odds = ((net.clip(0).mean(axis=0) + 1e-5) / ((-net).clip(0).mean(axis=0) + 1e-5)) ** (0.9 + self.focusing * late)
         is_kept = changes.best(net.mean(axis=0) - net.std(axis=0))
         for attempt in range(ATTEMPTS):
             if state.dataset.ok.sum() >= FIRST_RUNS and state.dataset.query.rank_paths:
-                is_in = rng.random(len(gain)) < gain / (gain + loss) * np.where(gain < loss, 0.8**attempt, 1)
-                chosen = changes.best(is_in * (net.mean(axis=0).clip(0) + rng.uniform(1e-3, 0.05, len(gain))))
+                is_in = rng.random(len(odds)) < odds / (1 + odds) * np.where(odds < 1, 0.8**attempt, 1)
+                chosen = changes.best(is_in * (net.mean(axis=0).clip(0) + rng.uniform(1e-3, 0.05, len(odds))))
             else:
-                novelty = rng.lognormal(0, 0.35, len(gain)) / (1 + changes.steps(state.dataset.rows).sum(axis=0))
+                novelty = rng.lognormal(0, 0.35, len(odds)) / (1 + changes.steps(state.dataset.rows).sum(axis=0))
                 count = is_kept.sum() + max(round(self.group_share * len(start) * 0.8**attempt), 1)
                 chosen = changes.best(np.where(is_kept, np.inf, novelty), int(count))
             row = changes.applied(chosen)
-            for column in changes.columns[is_kept & (rng.random(len(gain)) < self.retuning * (1 + attempt))]:
+            for column in changes.columns[is_kept & (rng.random(len(odds)) < self.retuning * (1 + attempt))]:
                 row[column] = state.encoding.axes[column].at(rng.random(1))[0]
             if len(rows := state.untried(valid(state.encoding, row[None]))):
                 suggested: Floats = rows[0]
@@ -71,14 +74,22 @@ class Screening:
         return min(max(self.price_of_error * error, self.least_price), self.most_price)
 
 
+def is_wide(dataset: Dataset) -> bool:
+    return sum(axis.size > 1 for axis in dataset.encoding.axes) >= LEAST_OPTIONS
+
+
 def screened_from(dataset: Dataset, goal: Goal) -> Floats | None:
     """The start, if it works, the options are very many, and the goal is one positive objective alone."""
-    if goal.start is None or goal.bounds or sum(axis.size > 1 for axis in dataset.encoding.axes) < LEAST_OPTIONS:
+    if goal.start is None or goal.bounds or not is_wide(dataset):
         return None
     is_positive = not (dataset.readings[goal.aims[0].reading] <= 0).any()
     return goal.start if is_positive and dataset.ok[dataset.runs_of(goal.start)].any() else None
 
 
-def is_sharp(model: CausalModel, aim: Aim) -> bool:
-    """Whether a few options explain nearly everything. The Gaussian process then knows better than a sum of changes."""
-    return len(model.design.runs) >= 2 * FIRST_RUNS and model.left_out_error(aim.reading) < SHARP_ERROR
+def is_sharp(dataset: Dataset, model: CausalModel, aim: Aim) -> bool:
+    """Whether a few options explain all but the noise. The Gaussian process then knows better than a sum of changes."""
+    if len(model.design.runs) < 2 * FIRST_RUNS:
+        return False
+    noise = pooled_variance(np.log(dataset.steady(aim.reading)), dataset.repeats(aim.reading))[0]
+    error, spread = model.left_out_error(aim.reading), model.design.scales[aim.reading].spread
+    return error < SHARP_SHARE and error * spread**2 < 1.5 * noise + SHARP_ERROR**2
