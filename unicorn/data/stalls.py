@@ -105,14 +105,14 @@ def false_alarms(dataset: Dataset, lapsed: Mask) -> int:
     return sum(len(runs) > 1 and not lapsed[runs].any() and bool(dataset.ended_well[runs].all()) for runs in groups)
 
 
-def surprises(dataset: Dataset, losses: Floats) -> Floats:
-    """How much worse each run is than the others let one expect; zero unless that is much, and repeats leave it open.
+def far_worse(dataset: Dataset, losses: Floats, least_runs: int = LEAST_RUNS) -> Floats:
+    """How much worse each run is than the others let one expect; zero unless that is much.
 
     A flexible model would explain many stalls away, so this one adds up the options' effects, and is fitted to the
     better part of the runs.
     """
     runs, excess = np.flatnonzero(np.isfinite(losses)), np.zeros(len(losses))
-    if len(runs) < LEAST_RUNS:
+    if len(runs) < least_runs:
         return excess
     features = dataset.encoding.features(dataset.rows[runs])
     errors: Floats = losses[runs] - np.median(losses[runs])
@@ -121,6 +121,12 @@ def surprises(dataset: Dataset, losses: Floats) -> Floats:
         errors = _left_out_errors(features, losses[runs], kept)
     deviation = robust_deviation(errors[kept])
     excess[runs] = np.where(errors > max(FAR, SURPRISING * deviation), errors, 0)
+    return excess
+
+
+def surprises(dataset: Dataset, losses: Floats) -> Floats:
+    """As `far_worse`, where repeats leave open whether it was chance."""
+    excess = far_worse(dataset, losses)
     for run in np.flatnonzero(excess).tolist():
         own = dataset.runs_of(dataset.rows[run])
         # A large stall comes twice in a row too often for one repeat to settle it.

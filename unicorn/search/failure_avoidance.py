@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from unicorn.data.arrays import Floats, Mask
 from unicorn.data.dataset import Dataset
+from unicorn.data.stalls import far_worse
 from unicorn.model.failures.classifier import FailureModel
 from unicorn.model.failures.rules import Clause, Rule
 from unicorn.search.candidates import valid
+from unicorn.search.goals import Aim
 from unicorn.search.state import SearchState
 
 # The mechanisms know nothing of a region that fails, so its acquisition is unbounded: weights alone would not do.
@@ -20,6 +23,20 @@ DOOMED = 0.06
 SAFE_TO_EXPLORE = 0.7
 LIKELY_ODDS = 2.0  # for a rule whose edge is worth a trial
 LINE_POINTS = 257
+
+
+def with_cliffs_as_failures(state: SearchState, aim: Aim, least_fall: float, least_runs: int) -> SearchState:
+    """A few runs far below all expectation would bend a smooth model, and hide an optimum that lies next to them.
+
+    Rules describe such a place better. `least_fall` is a logarithm.
+    """
+    dataset = state.dataset
+    values = dataset.steady(aim.reading)
+    losses = aim.sign * np.log(np.where(values > 0, values, np.nan))
+    if state.observed or not (has_fallen := far_worse(dataset, losses, least_runs) > least_fall).any():
+        return state
+    dataset = replace(dataset, status=np.where(has_fallen, "failed", dataset.status))
+    return replace(state, dataset=dataset, models=state.models.smooth)
 
 
 def admissible(state: SearchState, rows: Floats, least: float = WORTH_THE_RISK) -> Floats:

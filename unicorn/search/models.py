@@ -37,6 +37,11 @@ class Models:
         """A second set, which never sees an imputed reading."""
         return Models(self.targets, self.rng, self._transfers)
 
+    @cached_property
+    def smooth(self) -> Models:
+        """Another, which never sees a run that fell off a cliff."""
+        return Models(self.targets, self.rng, self._transfers)
+
     @property
     def latest(self) -> CausalModel | None:
         """A direct model. It may be a few runs behind, since nothing is fitted for it."""

@@ -17,7 +17,7 @@ from unicorn.model.causal import Prediction
 from unicorn.search.candidates import neighbours, random_rows, valid, whole_space
 from unicorn.search.costs import costs_of
 from unicorn.search.exploration import OFF_PATH_SHARE, SMALL_SPACE, option_weights, scoring_draws, spread_out
-from unicorn.search.failure_avoidance import admissible, discounted, near_failures, towards_the_edge
+from unicorn.search.failure_avoidance import admissible, discounted, near_failures, towards_the_edge, with_cliffs_as_failures
 from unicorn.search.goals import Goal, chance_of_all, expected_improvement, measured_within
 from unicorn.search.hypervolume import OpenRegion, undominated
 from unicorn.search.incumbent import contenders
@@ -46,7 +46,8 @@ class CausalSearch(Strategy):
 
     screening: Screening = field(default_factory=Screening)  # takes over where the options are very many
     shuffle: float = 0.0
-    weigh: bool = False
+    least_fall: float = 1.0
+    cliff_runs: int = 12
 
     def explore(self, state: SearchState, goal: Goal) -> Proposal | None:
         return super().explore(state, goal) if _screened_from(state, goal) is None else None
@@ -64,6 +65,8 @@ class CausalSearch(Strategy):
         return self._by_the_graph(state, goal, is_direct) if row is None else row
 
     def _by_the_graph(self, state: SearchState, goal: Goal, is_direct: bool) -> Floats | None:
+        if goal.start is not None:
+            state = with_cliffs_as_failures(state, goal.aims[0], self.least_fall, self.cliff_runs)
         dataset, model = state.dataset, state.surrogate(direct=is_direct)
         draws, measured = scoring_draws(model, goal.readings), contenders(dataset, model, goal)
         views, within = model.predict(measured, goal.readings, draws), measured_within(dataset, goal.bounds, measured)
