@@ -105,14 +105,14 @@ def false_alarms(dataset: Dataset, lapsed: Mask) -> int:
     return sum(len(runs) > 1 and not lapsed[runs].any() and bool(dataset.ended_well[runs].all()) for runs in groups)
 
 
-def far_worse(dataset: Dataset, losses: Floats, least_runs: int = LEAST_RUNS) -> Floats:
+def far_worse(dataset: Dataset, losses: Floats) -> Floats:
     """How much worse each run is than the others let one expect; zero unless that is much.
 
     A flexible model would explain many stalls away, so this one adds up the options' effects, and is fitted to the
     better part of the runs.
     """
     runs, excess = np.flatnonzero(np.isfinite(losses)), np.zeros(len(losses))
-    if len(runs) < least_runs:
+    if len(runs) < LEAST_RUNS:
         return excess
     features = dataset.encoding.features(dataset.rows[runs])
     errors: Floats = losses[runs] - np.median(losses[runs])

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from unicorn.data.arrays import Floats
+from unicorn.data.encoding import Encoding
 from unicorn.model.causal import CausalModel
 from unicorn.model.paths import edge_effects, ranked_paths
 from unicorn.query.spec import Query
@@ -19,7 +20,8 @@ SMALL_SPACE = 600  # every configuration is a candidate
 SCATTERED_ROWS = 200
 RECENT_RUNS = 200  # that a space-filling run keeps away from
 MEDIATED_DRAWS = 4
-TOP_PATHS = 24
+RANKING_DRAWS = 4
+RANDOMISED_ROWS, AS_SAFE = 8, 0.9
 OFF_PATH_SHARE = 0.3  # of the changes go to any option, since a path may be missing
 
 
@@ -46,22 +48,28 @@ def scoring_draws(model: CausalModel, readings: Sequence[str]) -> int:
     return MEDIATED_DRAWS if set(model.mechanisms) - set(readings) else model.draws
 
 
-def option_weights(
-    query: Query,
-    model: CausalModel,
-    readings: Sequence[str],
-    rng: np.random.Generator,
-    off_path_share: float = OFF_PATH_SHARE,
-) -> Floats:
-    """How often to vary each option: in proportion to the ACE of the top paths that start at it."""
-    encoding, effects = model.encoding, edge_effects(model, rng, draws=2) if query.rank_paths else {}
-    on_paths = np.zeros(len(encoding.names))
-    for reading in readings:
-        for path in ranked_paths(effects, encoding.column, reading)[:TOP_PATHS]:
-            column = encoding.column[path.names[0]]
-            on_paths[column] = max(on_paths[column], path.effect)
+def path_effects(query: Query, model: CausalModel, readings: Sequence[str], rng: np.random.Generator) -> Floats:
+    """For each option, the ACE of its strongest path to one of the readings. Zero where paths are not ranked."""
+    encoding, effects = model.encoding, edge_effects(model, rng, RANKING_DRAWS) if query.rank_paths else {}
+    strongest = np.zeros(len(encoding.names))
+    for path in (path for reading in readings for path in ranked_paths(effects, encoding.column, reading)):
+        column = encoding.column[path.names[0]]
+        strongest[column] = max(strongest[column], path.edge_product)
+    return strongest
+
+
+def option_weights(encoding: Encoding, effects: Floats, off_path_share: float = OFF_PATH_SHARE) -> Floats:
+    """How often to vary each option, from its `path_effects`."""
     variable = np.array([axis.size > 1 for axis in encoding.axes], float)
-    if not on_paths.any():
+    if not (on_paths := np.sqrt(effects)).any():
         return variable
     weights: Floats = (1 - off_path_share) * on_paths / on_paths.sum() + off_path_share * variable / variable.sum()
     return weights
+
+
+def randomised(state: SearchState, row: Floats, chances: Floats) -> Floats:
+    """The row with each option drawn afresh by its chance, as far as that is valid and safe."""
+    drawn = state.encoding.at(state.rng.random((RANDOMISED_ROWS, len(row))))
+    rows = np.where(state.rng.random(drawn.shape) < chances, drawn, row)
+    rows = admissible(state, np.vstack([state.untried(valid(state.encoding, rows)), row]), AS_SAFE)
+    return next(iter(rows), row)

@@ -25,7 +25,7 @@ LIKELY_ODDS = 2.0  # for a rule whose edge is worth a trial
 LINE_POINTS = 257
 
 
-def with_cliffs_as_failures(state: SearchState, aim: Aim, least_fall: float, least_runs: int) -> SearchState:
+def with_cliffs_as_failures(state: SearchState, aim: Aim, least_fall: float) -> SearchState:
     """A few runs far below all expectation would bend a smooth model, and hide an optimum that lies next to them.
 
     Rules describe such a place better. `least_fall` is a logarithm.
@@ -33,7 +33,7 @@ def with_cliffs_as_failures(state: SearchState, aim: Aim, least_fall: float, lea
     dataset = state.dataset
     values = dataset.steady(aim.reading)
     losses = aim.sign * np.log(np.where(values > 0, values, np.nan))
-    if state.observed or not (has_fallen := far_worse(dataset, losses, least_runs) > least_fall).any():
+    if state.observed or not (has_fallen := far_worse(dataset, losses) > least_fall).any():
         return state
     dataset = replace(dataset, status=np.where(has_fallen, "failed", dataset.status))
     return replace(state, dataset=dataset, models=state.models.smooth)

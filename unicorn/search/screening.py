@@ -45,7 +45,9 @@ class Screening:
         draws, error = changes.effects(DRAWS, rng)
         net = draws - self._price(error)
         late = len(state.dataset) / (len(state.dataset) + state.left) - 0.5
-        odds = ((net.clip(0).mean(axis=0) + 1e-5) / ((-net).clip(0).mean(axis=0) + 1e-5)) ** (0.9 + self.focusing * late)
+        odds = ((net.clip(0).mean(axis=0) + 1e-5) / ((-net).clip(0).mean(axis=0) + 1e-5)) ** (
+            0.9 + self.focusing * late
+        )
         is_kept = changes.best(net.mean(axis=0) - net.std(axis=0))
         for attempt in range(ATTEMPTS):
             if state.dataset.ok.sum() >= FIRST_RUNS and state.dataset.query.rank_paths:

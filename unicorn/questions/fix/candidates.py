@@ -18,7 +18,7 @@ from unicorn.questions.fix.repairs import FIXED, PARENTS, Attempts, changes_in, 
 from unicorn.questions.identifiability import contrast_between, obstacle
 from unicorn.results import Repair
 from unicorn.search.candidates import distinct
-from unicorn.search.exploration import option_weights
+from unicorn.search.exploration import option_weights, path_effects
 from unicorn.search.goals import Bound, chance_of_all
 
 OF_EACH_SIZE = 6
@@ -89,7 +89,10 @@ def _candidates(
 ) -> Floats:
     """For each size, the few that the model thinks likeliest, up to the first size at which it is sure."""
     model, rng, readings = evidence.ensemble, evidence.rng("repairs"), [bound.reading for bound in bounds]
-    dataset, weights = evidence.dataset, option_weights(evidence.query, evidence.direct, readings, rng)
+    dataset, weights = (
+        evidence.dataset,
+        option_weights(evidence.encoding, path_effects(evidence.query, evidence.direct, readings, rng)),
+    )
     good, steady = attempts.rows[:PARENTS], set(keys(choices.rows))
 
     def acquisition(rows: Floats) -> Floats:

@@ -14,7 +14,7 @@ from unicorn.questions.fix import Fix
 from unicorn.questions.fix.matching import is_surely_worse, needed_changes
 from unicorn.questions.fix.repairs import PARENTS, Attempts, aims_of, bounds_of, changes_in, small_repairs
 from unicorn.search.confirmation import confirm
-from unicorn.search.exploration import option_weights, scoring_draws
+from unicorn.search.exploration import option_weights, path_effects, scoring_draws
 from unicorn.search.failure_avoidance import discounted
 from unicorn.search.goals import Aim, Bound, Goal, chance_of_all
 from unicorn.search.reliability import lapses_of, until_steady
@@ -160,7 +160,8 @@ def _smaller(
         chance = chance_of_all(bounds, ensemble.predict(rows[is_open], readings), ensemble)
         scores[is_open] = chance * (fewest - attempts.changes[is_open])
     if fewest > 1:
-        weights, good = option_weights(state.dataset.query, model, readings, state.rng), rows[:PARENTS]
+        effects = path_effects(state.dataset.query, model, readings, state.rng)
+        weights, good = option_weights(state.encoding, effects), rows[:PARENTS]
         new_rows, new_scores = small_repairs(state.encoding, acquisition, start, good, fewest - 1, weights, state.rng)
         rows, scores = np.vstack([rows, new_rows]), np.append(scores, new_scores)
     if scores[best := int(scores.argmax())] <= 0:

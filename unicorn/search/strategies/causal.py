@@ -1,6 +1,6 @@
 """Bayesian optimisation through the causal graph.
 
-Candidates change the best configurations along the paths of highest average causal effect (ACE). The acquisition is
+The paths of highest average causal effect (ACE) choose the options that candidates change. The acquisition is
 the expected improvement or, for several objectives, the expected gain in hypervolume.
 """
 
@@ -16,8 +16,22 @@ from unicorn.data.arrays import Floats, Indices
 from unicorn.model.causal import Prediction
 from unicorn.search.candidates import neighbours, random_rows, valid, whole_space
 from unicorn.search.costs import costs_of
-from unicorn.search.exploration import OFF_PATH_SHARE, SMALL_SPACE, option_weights, scoring_draws, spread_out
-from unicorn.search.failure_avoidance import admissible, discounted, near_failures, towards_the_edge, with_cliffs_as_failures
+from unicorn.search.exploration import (
+    OFF_PATH_SHARE,
+    SMALL_SPACE,
+    option_weights,
+    path_effects,
+    randomised,
+    scoring_draws,
+    spread_out,
+)
+from unicorn.search.failure_avoidance import (
+    admissible,
+    discounted,
+    near_failures,
+    towards_the_edge,
+    with_cliffs_as_failures,
+)
 from unicorn.search.goals import Goal, chance_of_all, expected_improvement, measured_within
 from unicorn.search.hypervolume import OpenRegion, undominated
 from unicorn.search.incumbent import contenders
@@ -45,9 +59,13 @@ class CausalSearch(Strategy):
     front_margin: float = 0.25
 
     screening: Screening = field(default_factory=Screening)  # takes over where the options are very many
-    shuffle: float = 0.0
-    least_fall: float = 1.0
-    cliff_runs: int = 12
+    # The acquisition sets the options on the strong paths. Each other one is drawn afresh with this chance, which costs
+    # little, finds the paths that are missing, and parts a cause from the options that happened to change with it.
+    off_path_chance: float = 0.5
+    least_off_path: int = 8  # options; the acquisition explores fewer well enough by itself
+    least_effect: float = 0.01  # of the strongest path's
+    exploiting_share: float = 0.25  # of the trials, the last, in which nothing is drawn
+    least_fall: float = 1.0  # of a run below expectation, as a logarithm, that makes it a cliff
 
     def explore(self, state: SearchState, goal: Goal) -> Proposal | None:
         return super().explore(state, goal) if _screened_from(state, goal) is None else None
@@ -66,7 +84,7 @@ class CausalSearch(Strategy):
 
     def _by_the_graph(self, state: SearchState, goal: Goal, is_direct: bool) -> Floats | None:
         if goal.start is not None:
-            state = with_cliffs_as_failures(state, goal.aims[0], self.least_fall, self.cliff_runs)
+            state = with_cliffs_as_failures(state, goal.aims[0], self.least_fall)
         dataset, model = state.dataset, state.surrogate(direct=is_direct)
         draws, measured = scoring_draws(model, goal.readings), contenders(dataset, model, goal)
         views, within = model.predict(measured, goal.readings, draws), measured_within(dataset, goal.bounds, measured)
@@ -87,16 +105,13 @@ class CausalSearch(Strategy):
 
         if (row := towards_the_edge(state, parents)) is not None:
             return row
-        weights = option_weights(dataset.query, model, goal.readings, state.rng, self.off_path_share)
-        row = self._maximize(state, acquisition, parents, weights)
-        if row is not None and self.shuffle and dataset.query.rank_paths:
-            support = model.support(goal.readings[0])
-            idle = np.array([support[name] <= 0.2 * model.draws for name in state.encoding.names])
-            other = state.encoding.at(state.rng.random((8, len(row))))
-            rows = np.where(idle & (state.rng.random(other.shape) < self.shuffle), other, row)
-            if len(rows := admissible(state, state.untried(valid(state.encoding, rows)), 0.9)):
-                return rows[0]
-        return row
+        effects = path_effects(dataset.query, model, goal.readings, state.rng)
+        row = self._maximize(state, acquisition, parents, option_weights(state.encoding, effects, self.off_path_share))
+        is_off_path = effects < self.least_effect * effects.max()
+        is_late = state.left < self.exploiting_share * (state.left + len(dataset))
+        if row is None or goal.start is None or is_late or is_off_path.sum() < self.least_off_path:
+            return row
+        return randomised(state, row, self.off_path_chance * is_off_path)
 
     def _over_the_best(self, means: Floats) -> tuple[Indices, Gain]:
         """`means` are draws × configurations. The best by its own runs, which comes first there, is a parent too."""
