@@ -58,4 +58,6 @@ def test_the_additive_model_finds_planted_effects_beside_outliers():
     truth[:4] = 0.5, -0.3, 0.2, 0.15
     steps = (rng.random((90, 150)) < 0.15) * 1.0
     gains = steps @ truth + rng.normal(0, 0.04, 90) - (np.arange(90) % 30 == 0)
-    assert draw_effects(steps, gains, np.ones(150), np.zeros(150), 500, rng).draws.mean(axis=0) == pytest.approx(truth, abs=0.05)
+    assert draw_effects(steps, gains, np.ones(150), np.zeros(150), 500, rng).draws.mean(axis=0) == pytest.approx(
+        truth, abs=0.05
+    )

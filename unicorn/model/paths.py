@@ -1,7 +1,7 @@
 """Causal paths, ranked by average causal effect (ACE).
 
 An edge's ACE is the mean absolute change in the child, in the child's standard deviations, between two interventions
-on the parent. A path's ACE is the mean over its edges.
+on the parent. A path's ACE is the product over its edges.
 """
 
 from __future__ import annotations
@@ -23,10 +23,6 @@ class Path(NamedTuple):
 
     @property
     def effect(self) -> float:
-        return sum(self.edge_effects) / len(self.edge_effects)
-
-    @property
-    def edge_product(self) -> float:
         """What gets through all of its edges."""
         return float(np.prod(self.edge_effects))
 
@@ -77,7 +73,7 @@ def ranked_paths(effects: Mapping[tuple[str, str], float], options: Collection[s
             found[name] = [
                 p
                 for paths in by_option.values()
-                for p in sorted(paths, key=lambda path: path.edge_product)[-PATHS_KEPT:]
+                for p in sorted(paths, key=lambda path: path.effect)[-PATHS_KEPT:]
             ]
         return found[name]
 

@@ -112,9 +112,8 @@ class Posterior:
         """The option's strongest paths. Where no event is known to carry its effect, the path is direct."""
         ranked, changes = ranked_paths(self._edge_effects, {option}, reading), self.changes(option, reading)
         ranked = [path for path in ranked if all(changes.can_carry(name, reading) for name in path.names[1:-1])]
-        ranked.sort(key=lambda path: -path.edge_product)
-        least = NOTABLE_PATH * ranked[0].edge_product if ranked and most else 0
-        return tuple(path.names for path in ranked if path.edge_product >= least)[:most] or ((option, reading),)
+        least = NOTABLE_PATH * ranked[0].effect if ranked and most else 0
+        return tuple(path.names for path in ranked if path.effect >= least)[:most] or ((option, reading),)
 
 
 def _mirrors_an_option(model: CausalModel, event: str) -> bool:

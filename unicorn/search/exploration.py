@@ -54,7 +54,7 @@ def path_effects(query: Query, model: CausalModel, readings: Sequence[str], rng:
     strongest = np.zeros(len(encoding.names))
     for path in (path for reading in readings for path in ranked_paths(effects, encoding.column, reading)):
         column = encoding.column[path.names[0]]
-        strongest[column] = max(strongest[column], path.edge_product)
+        strongest[column] = max(strongest[column], path.effect)
     return strongest
 
 

@@ -16,7 +16,6 @@ from unicorn.search.screening import is_sharp, screened_from
 
 SAMPLES = 40
 NEAR_ROWS, RANDOM_ROWS = 250, 100
-WIDENING = 1.5  # of the model's errors; fitted to few, chosen runs, it is surer than it should be
 
 
 def gains_left(
@@ -46,9 +45,7 @@ def gains_left(
         ensemble.design.scales[aim.reading],
     )
     scores = scale.scores(np.array([sample(features) for sample in ensemble.samples([aim.reading], SAMPLES, rng)]))
-    leads = aim.sign * (scores[:, :1] - scores)
-    leads = (leads.mean(axis=0) + WIDENING * (leads - leads.mean(axis=0))).max(axis=1)
-    level = scores[:, :1].mean(axis=0)
+    leads, level = (aim.sign * (scores[:, :1] - scores)).max(axis=1), scores[:, :1].mean(axis=0)
     gains: Floats = np.abs(scale.raw(level - aim.sign * leads) - scale.raw(level))
     return gains
 

@@ -37,17 +37,15 @@ class Screening:
     most_price: float = 0.025
     last_price: float = 0.6  # of that price, and so many standard deviations, for the recommendation
     last_doubt: float = 0.33
-    focusing: float = 0.8  # by how much the power on those odds grows from the first trial to the last
+    powers: tuple[float, float] = (0.5, 1.3)  # on those odds, at the first trial and the last: groups narrow
     retuning: float = 0.05  # the chance that a change which is kept tries another value
 
     def suggest(self, state: SearchState, aim: Aim, start: Floats) -> Floats | None:
         changes, rng = Changes(state.dataset, state.failures(), aim, start), state.rng
         draws, error = changes.effects(DRAWS, rng)
         net = draws - self._price(error)
-        late = len(state.dataset) / (len(state.dataset) + state.left) - 0.5
-        odds = ((net.clip(0).mean(axis=0) + 1e-5) / ((-net).clip(0).mean(axis=0) + 1e-5)) ** (
-            0.9 + self.focusing * late
-        )
+        gain, loss = net.clip(0).mean(axis=0) + 1e-5, (-net).clip(0).mean(axis=0) + 1e-5
+        odds = (gain / loss) ** np.interp(len(state.dataset), (0, len(state.dataset) + state.left), self.powers)
         is_kept = changes.best(net.mean(axis=0) - net.std(axis=0))
         for attempt in range(ATTEMPTS):
             if state.dataset.ok.sum() >= FIRST_RUNS and state.dataset.query.rank_paths:
