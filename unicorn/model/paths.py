@@ -71,9 +71,7 @@ def ranked_paths(effects: Mapping[tuple[str, str], float], options: Collection[s
                         Path((*path.names, name), (*path.edge_effects, effects[parent, name]))
                     )
             found[name] = [
-                p
-                for paths in by_option.values()
-                for p in sorted(paths, key=lambda path: path.effect)[-PATHS_KEPT:]
+                p for paths in by_option.values() for p in sorted(paths, key=lambda path: path.effect)[-PATHS_KEPT:]
             ]
         return found[name]
 
