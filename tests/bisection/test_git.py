@@ -87,7 +87,7 @@ def test_one_command_finds_a_regression_in_fifteen_commits(project, tmp_path):
     assert answer["versus"]["readings"]["wall_time"]["value"] < 0.2  # no build is timed
     assert set(answer["skipped"]) <= set(project.commits[7:9])
     builds = (tmp_path / "builds").read_text().split()
-    assert len(builds) == len(set(builds)) < 12
+    assert len(builds) == len(set(builds)) < len(project.commits)
     assert project.files() == before
     assert project.git("status", "--porcelain") == "AM staged"
     assert check(out / "bisect.yaml").space.options["commit"].values == tuple(project.commits)

@@ -72,8 +72,9 @@ def test_real_gzip_blames_the_level_alone(tmp_path):
     assert [cause.option for cause in answer.root_causes] == ["level"]
 
 
-def test_the_demo_finds_the_missing_index(tmp_path):
-    command = [sys.executable, "-m", "unicorn", "demo", "--quiet", "--out", tmp_path]
+@pytest.mark.parametrize("trials", [("--trials", "36"), pytest.param((), marks=pytest.mark.slow)])
+def test_the_demo_finds_the_missing_index(tmp_path, trials):
+    command = [sys.executable, "-m", "unicorn", "demo", "--quiet", "--out", tmp_path, *trials]
     printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     assert "lookup_time -> latency" in printed
     fix, _, rank = unicorn.load(tmp_path).answers

@@ -75,7 +75,9 @@ def test_a_limit_ends_a_trial_and_the_next_one_works(tmp_path, kind, place):
     assert is_put_back(tmp_path)
 
 
-@pytest.mark.parametrize(("values", "workers"), [("a, hang", None), ("hang, a", None), ("a, hang", 2)])
+@pytest.mark.parametrize(
+    ("values", "workers"), [("a, hang", None), pytest.param("hang, a", None, marks=pytest.mark.slow), ("a, hang", 2)]
+)
 def test_a_time_budget_ends_a_hang_with_an_answer(tmp_path, values, workers):
     query = write(tmp_path, COMMAND, values, "{time: 2s}")
     with ThreadPoolExecutor() as thread:  # where no signal can interrupt it

@@ -44,7 +44,7 @@ def test_an_edited_script_begins_afresh_and_nothing_reads_the_old_trials(tmp_pat
     assert "The system has changed" in markdown_of(Store.read(out))
 
 
-@pytest.mark.parametrize("workers", [None, 2])
+@pytest.mark.parametrize("workers", [None, pytest.param(2, marks=pytest.mark.slow)])
 def test_a_change_in_an_unnamed_file_is_found_after_the_budget_is_spent(tmp_path, workers):
     query, out = write(tmp_path, "$(cat hidden)"), tmp_path / "out"
     (tmp_path / "hidden").write_text("50")

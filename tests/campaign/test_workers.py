@@ -141,6 +141,7 @@ def test_two_workers_never_share_the_settings_of_one_machine(tmp_path):
     assert (tmp_path / "knob").read_text().strip() == "0"
 
 
+@pytest.mark.slow
 def test_a_time_budget_ends_a_campaign_of_workers(tmp_path):
     query = write(tmp_path, "sleep 0.5")
     query.write_text(query.read_text().replace("budget: 32", "budget: {trials: 32, time: 2s}"))
@@ -149,7 +150,9 @@ def test_a_time_budget_ends_a_campaign_of_workers(tmp_path):
     assert "time budget" in result.stopped
 
 
-@pytest.mark.parametrize(("where", "ending"), [("local", signal.SIGINT), ("dask", signal.SIGKILL)])
+@pytest.mark.parametrize(
+    ("where", "ending"), [("local", signal.SIGINT), pytest.param("dask", signal.SIGKILL, marks=pytest.mark.slow)]
+)
 def test_however_it_ends_no_process_is_left_and_it_resumes(tmp_path, request, where, ending):
     parallelism = {"workers": 3} if where == "local" else {"scheduler": request.getfixturevalue("cluster")()[0]}
     query = write(tmp_path, "echo >> runs; [ -e resumed ] || [ $(wc -l < runs) -le 4 ] || { echo >> hung; sleep 600; }")
@@ -172,6 +175,7 @@ def test_however_it_ends_no_process_is_left_and_it_resumes(tmp_path, request, wh
     assert Store.read(tmp_path / "out").trials()[: len(before)] == before
 
 
+@pytest.mark.slow
 def test_a_slow_host_blames_no_option(tmp_path, cluster):
     query = write(tmp_path, AWAIT_THREE, "why latency at slow versus fast, minimize latency")
     result = unicorn.run(query, tmp_path / "out", scheduler=cluster()[0])
@@ -234,7 +238,7 @@ def test_an_impossible_choice_of_workers_is_bad_input(tmp_path, parallelism):
 LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MALLOC_TRIM_THRESHOLD_", "PYTHONHASHSEED")
 
 
-@pytest.mark.parametrize("where", ["here", "dask"])
+@pytest.mark.parametrize("where", ["here", pytest.param("dask", marks=pytest.mark.slow)])
 def test_a_trial_gets_the_users_limits_and_no_others(tmp_path, monkeypatch, where):
     own = {"MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "3", "PYTHONHASHSEED": "7"}
     for name in LIMITS:

@@ -80,6 +80,7 @@ def test_a_full_disk_is_an_error_without_a_traceback(campaign):
     assert (ran.returncode, ran.stderr) == (1, "error: cannot write the output: No space left on device\n")
 
 
+@pytest.mark.slow
 def test_a_campaign_outlives_the_reader_of_its_progress(tmp_path, closed_pipe):
     write_system(tmp_path)
     ran = unicorn(tmp_path, "run", "query.yaml", "--trials", "3", stdout=closed_pipe, stderr=closed_pipe)
@@ -145,6 +146,7 @@ def test_an_interrupt_gives_the_answers_so_far_and_a_command_that_resumes(tmp_pa
     assert "trial 5/5" in resumed.stderr
 
 
+@pytest.mark.slow
 def test_a_repeated_demo_takes_a_new_folder_and_deletes_nothing(tmp_path):
     earlier = tmp_path / "unicorn-out/demo/result.json"
     earlier.parent.mkdir(parents=True)

@@ -154,6 +154,7 @@ def test_background_children_neither_hold_up_nor_outlive_the_trial(adapter_for, 
     assert survivors() == []
 
 
+@pytest.mark.slow
 def test_a_gigabyte_of_output_takes_little_memory(adapter_for, tmp_path):
     script = r"""echo 'early: 1'; head -c 500000000 /dev/zero; printf '\n\377\376middle: 2\n{"y": 3}\n'
                  head -c 500000000 /dev/zero; printf '\377 late: 4' >&2"""

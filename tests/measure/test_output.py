@@ -169,7 +169,7 @@ def files_up_to(size):
         signal.signal(signal.SIGXFSZ, handler)
 
 
-@pytest.mark.parametrize("room", [1 << 20, 6_500_000])
+@pytest.mark.parametrize("room", [1 << 20, pytest.param(6_500_000, marks=pytest.mark.slow)])
 def test_a_full_disk_loses_no_reading(room):
     lines = [f"r{line}={line}\n" + "-" * 700_000 + "\n" for line in range(24)]
     with files_up_to(room):

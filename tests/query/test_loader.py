@@ -36,8 +36,8 @@ def test_paths_are_absolute_and_relative_to_the_file(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("text", "budget"),
     [
-        (None, Budget(50)),
-        ("", Budget(50)),
+        (None, Budget(50, is_given=False)),
+        ("", Budget(50, is_given=False)),
         ("30", Budget(30)),
         ("30 trials", Budget(30)),
         ("1h30m", Budget(10_000, 5400)),

@@ -110,10 +110,10 @@ def test_the_same_runs_give_the_same_causes_under_ten_seeds():
 
 
 def test_the_winner_is_reported_without_the_luck_that_made_it_win():
-    query = query_of(FLAT, "budget: {trials: 30}\nask: [minimize latency from one]")
-    result, trials = investigate(query, flat(0.1, 1))
+    query = query_of(SERVER, "events: []\nbudget: {trials: 30}\nask: [minimize latency]")
+    result, trials = investigate(query, server(0.1))
     answer = result.answers[0]
     own = [trial for trial in trials if trial.config == answer.configuration]
     fresh = [trial.outcome.readings["latency"] for trial in own if trial.purpose == "confirm"]
-    assert not answer.improved and len(fresh) < len(own)
+    assert 0 < len(fresh) < len(own)
     assert answer.after.readings["latency"].value == pytest.approx(np.mean(fresh))

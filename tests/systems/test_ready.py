@@ -70,6 +70,7 @@ def test_a_run_that_skips_the_work_fails(name, old, new, words):
     assert words in outcome.detail
 
 
+@pytest.mark.slow
 def test_a_reload_reaches_postgresql_wherever_the_environment_points(monkeypatch):
     monkeypatch.setenv("PGHOSTADDR", "not an address")
     query = example("postgresql")

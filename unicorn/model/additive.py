@@ -17,6 +17,7 @@ from unicorn.data.arrays import Floats, Indices
 from unicorn.model.metropolis import compiled
 
 SHARES, SIZES = np.array([0.8, 0.16, 0.04]), np.array([0.008, 0.08, 0.5])  # of the three kinds; gains are logarithms
+PRIOR_STEPS = 100.0  # as if so many steps had shown those shares; how many steps act at all is learned
 NOTHING = 0.15  # of the errors; where that is less than the first size, it stands for it
 FREEDOM = 4.0
 USUAL_ERROR, ERROR_RUNS = 0.05, 1.0  # the prior: as if this many runs had shown this deviation
@@ -60,8 +61,11 @@ def _sweeps(
     effects, errors = np.zeros((sweeps + 1, len(centres))), np.zeros(sweeps + 1)
     residuals, weights, sizes, odds = gains.copy(), np.ones(len(gains)), SIZES.copy(), SIZES.copy()
     variance = float(gains.var()) + USUAL_ERROR**2
+    acting = round((1 - SHARES[0]) * len(centres))
     for sweep in range(sweeps):
         sizes[0] = min(SIZES[0], NOTHING * math.sqrt(variance))
+        share = rng.beta(PRIOR_STEPS * (1 - SHARES[0]) + acting, PRIOR_STEPS * SHARES[0] + len(centres) - acting)
+        sparsity, acting = math.log((1 - share) / share * (1 - SHARES[0]) / SHARES[0]), 0
         for step in range(len(centres)):
             precision, moment, top = 0.0, 0.0, -math.inf
             for place in range(ends[step], ends[step + 1]):
@@ -70,7 +74,7 @@ def _sweeps(
             for kind in range(len(sizes)):
                 prior, centre = sizes[kind] ** -2, centres[step, kind]
                 fit = (moment + centre * prior) ** 2 / (precision + prior) - centre**2 * prior
-                odds[kind] = log_shares[step, kind] + fit / 2
+                odds[kind] = log_shares[step, kind] + fit / 2 + sparsity * (kind == 0)
                 top = max(top, odds[kind])
             total = 0.0
             for kind in range(len(sizes)):
@@ -79,6 +83,7 @@ def _sweeps(
             kind, uniform = 0, rng.random() * total
             while odds[kind] < uniform:
                 kind += 1
+            acting += kind > 0
             prior = sizes[kind] ** -2 if step else 1.0
             mean = (moment + centres[step, kind] * prior) / (precision + prior)
             effects[sweep + 1, step] = rng.normal(mean, (precision + prior) ** -0.5)

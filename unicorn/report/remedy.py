@@ -44,9 +44,12 @@ def native_lines(
             yield place, [shlex.join(parts) if is_shell else parts[0] for parts in filled]
             waiting = [n for n in waiting if not any(f"{{{n}}}" in part for parts in changed for part in parts)]
     if waiting:
-        rest = {
-            name: options[name].spell(config[name]) if arguments_of(options[name]) else config[name] for name in waiting
+        flags = {
+            name: option.spell(config[name])
+            for name, option in options.items()
+            if name in waiting and arguments_of(option)
         }
+        rest = {name: flags.get(name, config[name]) for name in waiting}
         yield "Set these options:", yaml.safe_dump(rest, sort_keys=False, allow_unicode=True).splitlines()
 
 

@@ -33,7 +33,7 @@ class Screening:
     group_share: float = 0.15  # of the options, in a trial that no effect guides
     # The gain for which a change is kept: this share of a run's error, but within these relative sizes.
     price_of_error: float = 0.5
-    least_price: float = 0.002
+    least_price: float = 0.001
     most_price: float = 0.025
     last_price: float = 0.6  # of that price, and so many standard deviations, for the recommendation
     last_doubt: float = 0.33

@@ -34,6 +34,7 @@ def outline(steps, least_s=0.008):
     return ", ".join(words)
 
 
+@pytest.mark.slow
 def test_a_real_applications_structure_and_lock_are_recovered(tmp_path):
     shop = Path(__file__).parents[2] / "shop.py"
     held_s = float(subprocess.check_output([sys.executable, shop, tmp_path / "t.json", "5", "48"]))

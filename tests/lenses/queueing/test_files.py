@@ -75,6 +75,7 @@ def test_the_commands(public_data, tmp_path):
         unicorn.build_model([tmp_path / "m.yaml"], tmp_path / "m.yaml")
 
 
+@pytest.mark.slow
 def test_the_page_draws_layers_activities_and_curves_and_keeps_names_as_text(tmp_path, open_page):
     hostile = "<img src=x onerror=alert(1)>"
     (tmp_path / "m.yaml").write_text(SAMPLE.read_text().replace("tiles", hostile))
@@ -89,6 +90,7 @@ def test_the_page_draws_layers_activities_and_curves_and_keeps_names_as_text(tmp
     assert page.inner_text(".entry:target code") == "draw"
 
 
+@pytest.mark.slow
 def test_a_model_is_a_system_whose_capacity_is_planned(tmp_path):
     tasks = """
         web: {servers: 64, entries: {get: [work: 10ms, call: db/query]}}

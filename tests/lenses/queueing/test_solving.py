@@ -27,7 +27,7 @@ def parts_of(capacity):
 
 
 @BOTH
-@pytest.mark.parametrize("servers", [1, 3])
+@pytest.mark.parametrize("servers", [pytest.param(1, marks=pytest.mark.slow), 3])
 def test_m_m_c(tmp_path, analytic, servers):
     path = model_file(tmp_path, f"web: {{servers: {servers}, entries: {{get: {{work: {{mean: 100ms}}}}}}}}")
     offered = 0.6 * servers
@@ -177,6 +177,7 @@ def test_such_overload_fails_a_trial(tmp_path):
     assert [adapter.measure({"rate": rate}).status for rate in (60, 95)] == ["ok", "failed"]
 
 
+@pytest.mark.slow
 def test_an_open_model_without_an_exact_solution_is_simulated_and_says_so(tmp_path):
     """Batches of four that meet at a lock two layers down: M/D/1 with a service of 40 ms."""
     tasks = """

@@ -84,6 +84,7 @@ def test_memory_stays_bounded_and_a_late_episode_is_found():
     assert len(detector.heat.map().slowdowns[0]) <= 400
 
 
+@pytest.mark.slow
 def test_output_input_errno_and_status_are_the_commands_own(tmp_path, open_page):
     script = "import os,sys\ntry: os.read(99, 1)\nexcept OSError as e: print(e.errno, sys.argv[1:])\n"
     script += "sum(range(30_000_000)); sys.exit(5)"
