@@ -35,8 +35,7 @@ class Screening:
     price_of_error: float = 0.5
     least_price: float = 0.001
     most_price: float = 0.025
-    last_price: float = 0.6  # of that price, and so many standard deviations, for the recommendation
-    last_doubt: float = 0.33
+    last_price: float = 0.6  # of that price, for the recommendation
     powers: tuple[float, float] = (0.5, 1.3)  # on those odds, at the first trial and the last: groups narrow
     retuning: float = 0.05  # the chance that a change which is kept tries another value
 
@@ -67,7 +66,7 @@ class Screening:
         """The start with the changes that probably pay. None where that is no valid configuration."""
         changes = Changes(state.dataset, state.failures(), aim, start)
         draws, error = changes.effects(FINAL_DRAWS, state.rng)
-        net = draws.mean(axis=0) - self.last_doubt * draws.std(axis=0) - self.last_price * self._price(error)
+        net = np.median(draws, axis=0) - self.last_price * self._price(error)
         return next(iter(valid(state.encoding, changes.applied(changes.best(net))[None])), None)
 
     def _price(self, error: float) -> float:
