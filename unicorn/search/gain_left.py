@@ -10,6 +10,7 @@ from unicorn.model.causal import Ensemble
 from unicorn.model.failures.classifier import FailureModel
 from unicorn.search.candidates import neighbours, random_rows, valid
 from unicorn.search.changes import Changes
+from unicorn.search.exploration import option_weights
 from unicorn.search.goals import Goal, chance_of_all
 from unicorn.search.lean import LIKELY
 from unicorn.search.screening import is_sharp, screened_from
@@ -27,27 +28,37 @@ def gains_left(
     rng: np.random.Generator,
 ) -> Floats:
     """In each posterior sample, the best configuration's lead on the first aim, in the reading's unit."""
-    encoding, aim = dataset.encoding, goal.aims[0]
-    if (start := screened_from(dataset, goal)) is not None and not is_sharp(dataset, ensemble.members[0], aim):
-        level = ensemble.design.scales[aim.reading].raw(ensemble.predict(chosen[None], [aim.reading])[aim.reading].mean)
-        return np.abs(level * np.expm1(-aim.sign * _by_changes(Changes(dataset, failures, aim, start), chosen, rng)))
-    support = ensemble.support(aim.reading)
-    weights = np.array(
-        [(0.05 + support[name]) * (axis.size > 1) for name, axis in zip(encoding.names, encoding.axes, strict=True)]
-    )
+    aim, scale = goal.aims[0], ensemble.design.scales[goal.aims[0].reading]
+    level = ensemble.predict(chosen[None], [aim.reading], draws=8)[aim.reading].mean
+    if (start := screened_from(dataset, goal)) is not None and not is_sharp(dataset, ensemble.members[0], aim, start):
+        leads = _by_changes(Changes(dataset, failures, aim, start), chosen, rng) / scale.spread
+    else:
+        features = dataset.encoding.features(
+            np.vstack([chosen, _rivals(ensemble, failures, goal, chosen, dataset, rng)])
+        )
+        scores = scale.scores(np.array([sample(features) for sample in ensemble.samples([aim.reading], SAMPLES, rng)]))
+        leads = (aim.sign * (scores[:, :1] - scores)).max(axis=1)
+    gains: Floats = np.abs(scale.raw(level - aim.sign * leads) - scale.raw(level))
+    return gains
+
+
+def _rivals(
+    ensemble: Ensemble,
+    failures: FailureModel | None,
+    goal: Goal,
+    chosen: Floats,
+    dataset: Dataset,
+    rng: np.random.Generator,
+) -> Floats:
+    """Configurations, near and far, that probably work and meet the bounds."""
+    encoding, support = dataset.encoding, ensemble.support(goal.aims[0].reading)
+    weights = option_weights(encoding, np.array([support[name] for name in encoding.names], float))
     near = neighbours(encoding, chosen[None], NEAR_ROWS, weights, rng) if weights.any() else chosen[None]
     rows = valid(encoding, np.vstack([near, random_rows(encoding, RANDOM_ROWS, rng, rounds=3)]))
     chances = failures.safety(rows) if failures else np.ones(len(rows))
     if goal.bounds:
         chances *= chance_of_all(goal.bounds, ensemble.predict(rows, goal.readings, draws=8), ensemble)
-    features, scale = (
-        encoding.features(np.vstack([chosen, rows[chances >= LIKELY]])),
-        ensemble.design.scales[aim.reading],
-    )
-    scores = scale.scores(np.array([sample(features) for sample in ensemble.samples([aim.reading], SAMPLES, rng)]))
-    leads, level = (aim.sign * (scores[:, :1] - scores)).max(axis=1), scores[:, :1].mean(axis=0)
-    gains: Floats = np.abs(scale.raw(level - aim.sign * leads) - scale.raw(level))
-    return gains
+    return rows[np.flatnonzero(chances >= LIKELY)]
 
 
 def _by_changes(changes: Changes, chosen: Floats, rng: np.random.Generator) -> Floats:

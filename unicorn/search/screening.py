@@ -12,7 +12,6 @@ import numpy as np
 
 from unicorn.data.arrays import Floats
 from unicorn.data.dataset import Dataset
-from unicorn.data.repeats import pooled_variance
 from unicorn.model.causal import CausalModel
 from unicorn.search.candidates import valid
 from unicorn.search.changes import Changes
@@ -23,7 +22,8 @@ LEAST_OPTIONS = 50
 FIRST_RUNS = 8
 DRAWS, FINAL_DRAWS = 64, 2000
 ATTEMPTS = 20  # at a valid trial
-SHARP_SHARE, SHARP_ERROR = 0.012, 0.02  # on left-out runs: of the variance, and as a logarithm beside the noise
+# The Gaussian process's errors on left-out runs: as a share of the variance, and against the additive model's.
+SHARP_SHARE, SHARP_RATIO = 0.025, 1.6
 
 
 @dataclass(frozen=True)
@@ -85,10 +85,9 @@ def screened_from(dataset: Dataset, goal: Goal) -> Floats | None:
     return goal.start if is_positive and dataset.ok[dataset.runs_of(goal.start)].any() else None
 
 
-def is_sharp(dataset: Dataset, model: CausalModel, aim: Aim) -> bool:
+def is_sharp(dataset: Dataset, model: CausalModel, aim: Aim, start: Floats) -> bool:
     """Whether a few options explain all but the noise. The Gaussian process then knows better than a sum of changes."""
-    if len(model.design.runs) < 2 * FIRST_RUNS:
+    if len(model.design.runs) < 2 * FIRST_RUNS or (missed := model.left_out_error(aim.reading)) > SHARP_SHARE:
         return False
-    noise = pooled_variance(np.log(dataset.steady(aim.reading)), dataset.repeats(aim.reading))[0]
-    error, spread = model.left_out_error(aim.reading), model.design.scales[aim.reading].spread
-    return error < SHARP_SHARE and error * spread**2 < 1.5 * noise + SHARP_ERROR**2
+    error = Changes(dataset, None, aim, start).effects(DRAWS, np.random.default_rng(len(dataset))).error
+    return bool(missed**0.5 * model.design.scales[aim.reading].spread < SHARP_RATIO * error)

@@ -71,13 +71,15 @@ class CausalSearch(Strategy):
         return super().explore(state, goal) if _screened_from(state, goal) is None else None
 
     def recommend(self, state: SearchState, goal: Goal) -> Floats | None:
-        if (start := _screened_from(state, goal)) is None or _is_sharp(state, goal):
+        if (start := _screened_from(state, goal)) is None or is_sharp(
+            state.dataset, state.model(direct=True), goal.aims[0], start
+        ):
             return None
         return self.screening.recommend(state, goal.aims[0], start)
 
     def suggest(self, state: SearchState, goal: Goal) -> Floats | None:
         start, is_direct = _screened_from(state, goal), (len(state.dataset) + 1) % self.direct_every == 0
-        if start is None or (is_direct and _is_sharp(state, goal)):
+        if start is None or (is_direct and is_sharp(state.dataset, state.model(direct=True), goal.aims[0], start)):
             return self._by_the_graph(state, goal, is_direct)
         row = self.screening.suggest(state, goal.aims[0], start)
         return self._by_the_graph(state, goal, is_direct) if row is None else row
@@ -146,10 +148,6 @@ class CausalSearch(Strategy):
                 rows, scores = np.vstack([rows, higher]), np.append(scores, acquisition(higher))
         best: Floats = rows[scores.argmax()]
         return best
-
-
-def _is_sharp(state: SearchState, goal: Goal) -> bool:
-    return is_sharp(state.dataset, state.model(direct=True), goal.aims[0])
 
 
 def _screened_from(state: SearchState, goal: Goal) -> Floats | None:
