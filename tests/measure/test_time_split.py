@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from statistics import median
 
@@ -75,6 +76,22 @@ def test_a_backoff_is_sleep_and_no_hog_takes_it(run, hogs):
     readings = run("for _ in range(5): burn(0.01); time.sleep(0.04)")
     assert readings["sleep_time"] == pytest.approx(0.2, rel=0.2)
     assert readings["quiet_time"] == pytest.approx(0.2 + readings["cpu_time"], rel=0.15)
+
+
+def test_the_sleep_before_a_scripts_end_is_no_wait_for_a_core():
+    script = ["sh", "-c", "cat; exit"]
+    with subprocess.Popen(script, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as shell:
+        shell.stdin.write(b"x")
+        shell.stdout.read(1)
+        time.sleep(0.1)  # both fall asleep
+        began_s, split = time.perf_counter(), TimeSplit([shell.pid])
+        split.sample([shell.pid])
+        time.sleep(0.3)
+        shell.stdin.close()
+        os.waitid(os.P_PID, shell.pid, os.WEXITED | os.WNOWAIT)
+        split.end([shell.pid])
+        readings = split.readings(time.perf_counter() - began_s, 0.0, {"cpu_time": 0.0})
+    assert readings["sleep_time"] > 0.25
 
 
 @pytest.mark.parametrize("cores", [CORES, CORES[:1]], ids=["on two cores", "on one"])

@@ -72,7 +72,7 @@ class TimeSplit:
         self._began_s = self._sampled_at_s = time.perf_counter()
         self._has_ended = False
 
-    def sample(self, pids: Iterable[int]) -> None:
+    def sample(self, pids: Iterable[int], *, is_last: bool = False) -> None:
         """`pids` may be out of date. Processes that have ended or started since are found."""
         if self._has_ended:
             return
@@ -90,6 +90,8 @@ class TimeSplit:
         self._cores |= interval.cores
 
         is_active = bool(ready) or any(thread.state == ENDED for thread in changed.values())
+        if is_last:  # the end itself calls for this sample, so it finds work however long the sleep before it was
+            is_active = is_active and self._was_active
         if before.keys() - threads.keys() or not any(thread.ready_s for thread in threads.values()):
             interval.sampled_s = interval.length_s * (self._was_active + is_active) / 2
             # A parent is ready for a moment beside each child, so threads count only if two samples have them.
@@ -111,7 +113,7 @@ class TimeSplit:
             return
         blocked = self._in_io_s, self._asleep_s
         self._stat, self._own_s = tree.read("/proc/stat"), time.process_time() - self._own_before_s
-        self.sample(pids)
+        self.sample(pids, is_last=True)
         (self._in_io_s, self._asleep_s), self._has_ended = blocked, True
         while self._open:
             self._close(self._open.popleft())
