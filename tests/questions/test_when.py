@@ -55,6 +55,16 @@ def run(folder, frame, *lines):
     return unicorn.run(folder / "query.yaml", folder / "out")
 
 
+def test_every_column_that_is_named_like_a_result_is_searched(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rps = np.where(DAY == 40, np.nan, 1000 * noise(seed=1))
+    columns = {"date": NIGHTS, "p99 (ms)": nightly().latency, "rps": rps, "load": noise(seed=2)}
+    pd.DataFrame(columns).to_csv("nightly.csv", index=False)
+    CliRunner().invoke(app, ["when", "nightly.csv", "--out", "out"], catch_exceptions=False)
+    found = {answer.reading: [step.at for step in answer.steps] for answer in unicorn.load("out").answers}
+    assert found == {"rps": [], "p99 (ms)": ["2024-02-10"]}
+
+
 def test_one_command_says_when_the_nightly_got_slower(tmp_path, monkeypatch, open_page):
     monkeypatch.chdir(tmp_path)
     nightly().rename(columns={"latency": "latency_ms"}).to_csv("nightly.csv", index=False)

@@ -16,6 +16,7 @@ from unicorn.io.hints import quoted
 
 # The first that a table has counts, unless it has dates.
 _ORDERS = ("build|nightly|night|day|week", "commit|sha|revision|rev|hash", "version|release|tag", "file", "run|trial")
+MOST_READINGS = 5
 
 
 def draft_history(path: Path, written_path: str, reading: str | None, over: str | None) -> str:
@@ -23,13 +24,15 @@ def draft_history(path: Path, written_path: str, reading: str | None, over: str 
     for name in filter(None, (reading, over)):
         table.require(name)
     over = over or _order(table, reading)
-    reading = reading or _reading(table, over)
-    unit = Header(reading).unit if not table.numbers(table.require(reading)).unit else ""
+    readings = [reading] if reading else _readings(table, over)
+    units = {
+        name: unit for name in readings if not table.numbers(table.require(name)).unit and (unit := Header(name).unit)
+    }
     lines = [
         f"system: {{table: {writing.string(written_path)}}}",
-        *([f"units: {writing.mapping({reading: unit})}"] if unit else []),
+        *([f"units: {writing.mapping(units)}"] if units else []),
         "ask:",
-        writing.question(f"when did {writing.named(reading)} change over {writing.named(over)}"),
+        *(writing.question(f"when did {writing.named(name)} change over {writing.named(over)}") for name in readings),
     ]
     return "\n".join(lines) + "\n"
 
@@ -52,9 +55,10 @@ def _order(table: Table, reading: str | None) -> str:
     raise InputError(f"No column of {table.path} looks like a date, a build or a commit. Name one with --over.")
 
 
-def _reading(table: Table, over: str) -> str:
+def _readings(table: Table, over: str) -> list[str]:
+    """The likeliest first, then the others that are named like a result: any of them may be the one that changed."""
     if table.roles:
-        return next(iter(table.roles.objectives))
+        return list(table.roles.objectives)[:1]
     ranks = {}
     for column, name in enumerate(table.names):
         with suppress(InputError):
@@ -65,4 +69,6 @@ def _reading(table: Table, over: str) -> str:
     if not ranks or (len(ranks) > 1 and not max(ranks.values())[0]):
         among = f" It could be {', '.join(map(quoted, list(ranks)[:5]))}." * bool(ranks)
         raise InputError(f"Name the column of {table.path} that was measured, with --reading.{among}")
-    return max(ranks, key=ranks.__getitem__)
+    likeliest = sorted(ranks, key=ranks.__getitem__, reverse=True)
+    least = min(ranks[likeliest[0]][0], 3)
+    return [name for name in likeliest if ranks[name][0] >= least][:MOST_READINGS]

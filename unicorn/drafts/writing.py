@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 import yaml
 
@@ -37,6 +39,11 @@ def words(texts: Iterable[str]) -> str:
 
 def mapping(entries: Mapping[str, str]) -> str:
     return f"{{{', '.join(f'{scalar(key)}: {scalar(value)}' for key, value in entries.items())}}}"
+
+
+def path_from(folder: Path, path: Path) -> str:
+    """As a query in `folder` names it. A link stays a link, since its name may tell the format."""
+    return os.path.relpath(path.parent.resolve() / path.name, folder.resolve())
 
 
 def named(name: str) -> str:

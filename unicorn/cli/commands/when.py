@@ -8,6 +8,7 @@ import typer
 
 from unicorn import api
 from unicorn.cli.measuring import measure_draft, unused_folder
+from unicorn.drafts import writing
 from unicorn.errors import InputError
 from unicorn.io.patterns import matching, pattern_of
 
@@ -19,7 +20,9 @@ def when(
     history: Annotated[
         list[Path], typer.Argument(metavar="HISTORY...", help="A table, or a folder or pattern of benchmark files.")
     ],
-    reading: Annotated[str | None, typer.Option(metavar="COLUMN", help="What was measured. Default: a guess.")] = None,
+    reading: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="What was measured. Default: those named like a result.")
+    ] = None,
     over: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="A date, build, version or commit. Default: a guess.")
     ] = None,
@@ -33,7 +36,5 @@ def when(
     from unicorn.drafts.history import draft_history
 
     folder = out or unused_folder(api.default_folder(QUERY_FILE))
-    text = HEADER + draft_history(
-        path, os.path.relpath(path.parent.resolve() / path.name, folder.resolve()), reading, over
-    )
+    text = HEADER + draft_history(path, writing.path_from(folder, path), reading, over)
     measure_draft(text, folder / QUERY_FILE, trials=None, seed=None, quiet=False)
