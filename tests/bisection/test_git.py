@@ -9,9 +9,11 @@ from contextlib import closing
 
 import pytest
 from cli.running import COMMAND, ENVIRONMENT, unicorn
+from typer.testing import CliRunner
 
 from unicorn import InputError, ask, check, run
 from unicorn.campaign.adapters import open_adapter
+from unicorn.cli.app import app
 from unicorn.measure.git.pinning import with_checkouts_in
 from unicorn.measure.git.repository import Repository
 from unicorn.query.loader import parse_query
@@ -258,3 +260,16 @@ def test_a_bad_range_is_refused_at_its_line(project, system, span, words):
 def test_what_cannot_be_bisected_is_refused(tmp_path, text, words):
     with pytest.raises(InputError, match=words):
         parse_query(f"{text}\nask: bisect wall_time over a", tmp_path / "query.yaml")
+
+
+def test_a_range_is_taken_as_git_writes_it(project, monkeypatch):
+    project.commit({"pause": "0"})
+    project.commit({"pause": "0.01"})
+    monkeypatch.chdir(project.top)
+    with pytest.raises(InputError, match="two commits and then a command"):
+        CliRunner().invoke(app, ["bisect", "main", "--", "true"], catch_exceptions=False)
+    CliRunner().invoke(
+        app, ["bisect", "main~..", "--out", "out", "--trials", "2", "--", "true"], catch_exceptions=False
+    )
+    assert check("out/bisect.yaml").system.command == ("true",)
+    assert "..".join(project.commits) in (project.top / "out/bisect.yaml").read_text()

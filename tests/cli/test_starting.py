@@ -44,6 +44,7 @@ def test_tune_needs_no_file_and_apply_prints_a_command_that_runs(tmp_path):
     ("arguments", "words"),
     [
         (["tune", "sleep {t}"], "--option t=1,2,4"),
+        (["tune", "gzip -{level}", "--option", "levl=1..9"], "Did you mean 'level'"),
         (["tune", "sleep {t}", "--option", "t=2..1"], "`min` (2) must be below"),
         (["tune", "sleep {t}", "--option", "t=1"], "has one value"),
         (["tune", "sleep {t}", "--option", "t=1,2", "--start", "tt=1"], "Did you mean"),
@@ -58,6 +59,11 @@ def test_a_slip_is_named_and_nothing_is_written(tmp_path, arguments, words):
     assert ran.returncode == 2
     assert words in ran.stderr
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"tune.yaml": "mine"}
+
+
+def test_a_command_gets_no_budget_that_the_user_did_not_give():
+    text = draft_command("gzip -{level}", Flags(options=["level=1..9"]))
+    assert not parse_query(text, Path("tune.yaml")).budget.is_given
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)

@@ -77,10 +77,10 @@ def test_the_query_runs_by_itself_and_follows_edits_to_the_files(folder):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["--", "sh", "bench.sh", "bad.yaml"], "put {config}"),
+        (["--", "sh", "bench.sh", "bad.yaml"], "^COMMAND: put {config}"),
         (["--", "cat {config} | wc"], "no shell runs"),
         (["--good", "god.yaml", *RATE], "Did you mean 'good.yaml'"),
-        (["--good", "bad.yaml", *RATE], "the same settings"),
+        (["--good", "bad.yaml", *RATE], "^bad.yaml and bad.yaml have the same settings"),
         (["--format", "tml", *RATE], "Did you mean 'toml'"),
         (["--format", "toml", *RATE], "line 2 is not valid TOML"),
         (["--minimize", "wall_time", *RATE], "one objective"),

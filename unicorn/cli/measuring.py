@@ -71,8 +71,9 @@ def checked_draft(text: str, path: Path, *, open_files: bool = False) -> Query:
     """A query that a command wrote from its flags."""
     try:
         return load_query(path, text) if open_files else parse_query(text, path)
-    except InputError as error:  # its file and line would mean nothing yet
-        raise InputError(re.sub(rf"^.*{re.escape(path.name)}(:\d+)?: ", "", str(error))) from None
+    except InputError as error:  # its file and line would mean nothing yet, and the user wrote none of its keys
+        message = re.sub(rf"^.*{re.escape(path.name)}(:\d+)?: ", "", str(error)).removeprefix("system.config: ")
+        raise InputError(re.sub(r"^system\.command: ", "COMMAND: ", message)) from None
 
 
 def measure_draft(text: str, path: Path, *, trials: int | None, seed: int | None, quiet: bool) -> None:

@@ -32,7 +32,7 @@ def draft_bisection(
     options, start = options_and_start(" ".join([*command, build]), flags)
     if OPTION in options:
         raise InputError(f"`{OPTION}` is the option that holds the commits. Give yours another name.")
-    objectives = flags.objectives or {"wall_time": "minimize"}
+    objectives = flags.command_objectives
     lines = [
         "system:  # its commands run in a checkout of each commit, in the folder that matches `cwd`",
         command_line(command, [OPTION, *options]),

@@ -34,6 +34,11 @@ class Flags:
     def objectives(self) -> dict[str, Direction]:
         return {name: "maximize" if name in self.maximize else "minimize" for name in (*self.minimize, *self.maximize)}
 
+    @property
+    def command_objectives(self) -> dict[str, Direction]:
+        """A command is timed, unless a flag names another reading."""
+        return self.objectives or {"wall_time": "minimize"}
+
 
 def draft_command(command: str, flags: Flags, cwd: str = "") -> str:
     """A placeholder that no flag describes gets an empty list, for the user to fill."""
@@ -45,7 +50,7 @@ def draft_command(command: str, flags: Flags, cwd: str = "") -> str:
         raise InputError(f"COMMAND: {error}") from None
     if not options and not blanks:
         raise InputError("The command has no option. Mark each with braces, as in 'zstd -{level} -c big'.")
-    objectives = flags.objectives or {"wall_time": "minimize"}
+    objectives = flags.command_objectives
     aims = " and ".join(f"{direction} {writing.named(name)}" for name, direction in objectives.items())
     first = writing.named(next(iter(objectives)))
     lines = [
@@ -64,7 +69,7 @@ def draft_command(command: str, flags: Flags, cwd: str = "") -> str:
         "configurations:",
         f"  current: {writing.mapping(start)}  # your settings today; an option left out takes its first value",
         "",
-        "budget: {trials: 40}",
+        "# budget: {trials: 100}  # without one, a search ends once little gain is left",
         "",
         "ask:",
         *map(writing.question, flags.ask or [f"{aims} from current"]),
@@ -82,7 +87,10 @@ def options_and_start(command: str, flags: Flags) -> tuple[dict[str, str], dict[
         raise InputError(f"--start sets {quoted(name)}, which no --option names.{suggestion(name, options)}")
     for name in options:
         if f"{{{name}}}" not in command:
-            raise InputError(f"The command has no {{{name}}}, so the option {quoted(name)} would change nothing.")
+            raise InputError(
+                f"The command has no {{{name}}}, so the option {quoted(name)} would change nothing."
+                + suggestion(name, undescribed(command, flags))
+            )
     return options, start
 
 

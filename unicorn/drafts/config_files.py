@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,22 +14,18 @@ def draft_config_files(
     good: Path, bad: Path, file_format: str, command: Sequence[str], flags: Flags, folder: Path
 ) -> str:
     """For a query in `folder`. It names no difference, so it stays true when the files are edited."""
-
-    def relative(path: Path) -> str:
-        return writing.string(os.path.relpath(path.parent.resolve() / path.name, folder.resolve()))
-
-    if len(objectives := flags.objectives or {"wall_time": "minimize"}) > 1:
+    if len(objectives := flags.command_objectives) > 1:
         raise InputError("Name one objective. Ask about another afterwards, with `unicorn ask`.")
     [(objective, direction)] = objectives.items()
     lines = [
         "system:",
         "  config:  # each difference is an option, and the two files are the configurations `good` and `bad`",
-        f"    good: {relative(good)}",
-        f"    bad: {relative(bad)}",
+        f"    good: {writing.string(writing.path_from(folder, good))}",
+        f"    bad: {writing.string(writing.path_from(folder, bad))}",
         *([f"    format: {writing.string(file_format)}"] if file_format else []),
         "  # No shell runs this. {config} is the trial's file, and {trial_dir} a fresh folder.",
         command_line(command, ["config"]),
-        *run_lines(flags, os.path.relpath(Path.cwd(), folder.resolve())),
+        *run_lines(flags, writing.path_from(folder, Path.cwd())),
         "",
         f"objectives: {writing.mapping({objective: direction})}",
         "",

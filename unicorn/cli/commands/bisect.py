@@ -11,6 +11,7 @@ from unicorn import api
 from unicorn.cli import arguments, streams
 from unicorn.cli.measuring import checked_draft, measure_draft, unused_folder
 from unicorn.cli.status import Status
+from unicorn.drafts import writing
 from unicorn.drafts.bisection import draft_bisection
 from unicorn.drafts.command import Flags
 from unicorn.errors import InputError
@@ -28,9 +29,11 @@ HEADER = "# Written by `unicorn bisect`.\n"
 
 
 def bisect(
-    good: Annotated[str, typer.Argument(metavar="GOOD", help="A commit that is fast: a tag, a branch or a hash.")],
+    good: Annotated[str, typer.Argument(metavar="GOOD", help="A commit that is fast, or the range GOOD..BAD.")],
     bad: Annotated[str, typer.Argument(metavar="BAD", help="A later one that is slow.")],
-    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="One run, in a commit's checkout.")],
+    command: Annotated[
+        list[str] | None, typer.Argument(metavar="-- COMMAND...", help="One run, in a commit's checkout.")
+    ] = None,
     build: Annotated[
         str, typer.Option(metavar="COMMAND", help="A line for sh that builds a checkout. If it fails, that is skipped.")
     ] = "",
@@ -57,6 +60,11 @@ def bisect(
     quiet: arguments.Quiet = False,
 ) -> None:
     """Find the commits that made a command slow. Your tree, index and HEAD stay as they are."""
+    if ".." in good:  # no branch or tag has that in its name
+        command = [bad, *(command or ())]
+        good, bad = (end or "HEAD" for end in good.split("..", 1))
+    if not command:
+        raise InputError("Give two commits and then a command, as in: unicorn bisect v1.0 main -- ./bench")
     flags = Flags(
         option or (), start or (), minimize or (), maximize or (), metric or (), (), timeout, warmup, flag or ()
     )
@@ -69,7 +77,7 @@ def bisect(
             raise InputError(f"--copy takes a file or a folder inside {repository.top}, and {quoted(path)} is none.")
 
     def draft(folder: Path) -> str:
-        cwd, span = os.path.relpath(Path.cwd(), folder.resolve()), f"{first}..{last}"
+        cwd, span = writing.path_from(folder, Path.cwd()), f"{first}..{last}"
         return HEADER + draft_bisection(span, len(log), command, flags, cwd, build=build, copy=copied, profile=profile)
 
     usual = api.default_folder(f"bisect-{first[:SHORT_HASH]}-{last[:SHORT_HASH]}")

@@ -1,6 +1,5 @@
 """`unicorn tune`."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +8,7 @@ import typer
 from unicorn import api
 from unicorn.cli import arguments
 from unicorn.cli.measuring import checked_draft, measure_draft, unused_folder
+from unicorn.drafts import writing
 from unicorn.drafts.command import Flags, draft_command, undescribed
 from unicorn.errors import InputError
 
@@ -39,9 +39,9 @@ def tune(
     flags = Flags(
         option or (), start or (), minimize or (), maximize or (), metric or (), ask or (), timeout, warmup, flag or ()
     )
+    folder = out or unused_folder(api.default_folder(QUERY_FILE))
+    text = HEADER + draft_command(command, flags, writing.path_from(folder, Path.cwd()))
     for name in undescribed(command, flags):
         raise InputError(f"Give {{{name}}} its values, as in --option {name}=1,2,4 or --option {name}=1..19.")
-    folder = out or unused_folder(api.default_folder(QUERY_FILE))
-    text = HEADER + draft_command(command, flags, os.path.relpath(Path.cwd(), folder.resolve()))
     checked_draft(text, folder / QUERY_FILE)
     measure_draft(text, folder / QUERY_FILE, trials=trials, seed=seed, quiet=quiet)
