@@ -33,6 +33,9 @@ class Displayable(Record):
     render_page: ClassVar[Callable[[Any], str]]
     render_text: ClassVar[Callable[[Any], str]]
 
+    def __str__(self) -> str:
+        return self.render_text()
+
     def _repr_pretty_(self, printer: Any, _is_cycle: bool) -> None:
         """For IPython in a terminal, and wherever a notebook's pages are not shown."""
         printer.text(self.render_text())

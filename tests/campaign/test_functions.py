@@ -47,6 +47,7 @@ def test_a_closure_gives_the_planted_answer_and_leaves_nothing(tmp_path, monkeyp
     [answer] = result.answers
     assert [(cause.option, cause.versus) for cause in answer.root_causes] == [("threads", 8)]
     assert answer.difference.value == pytest.approx(70)
+    assert str(result).startswith("why latency at defaults\n  latency is higher")
     assert [path.name for path in tmp_path.iterdir()] == ["floor"]
 
 
@@ -242,3 +243,10 @@ unicorn.tune(
             r"(?i)cached\W+false\W+(cached\W+)?true", text
         ), text
     assert list((tmp_path / "home").iterdir()) == []
+
+
+def test_a_parameter_with_a_plain_default_never_gets_the_dict_of_options(drafted):
+    with pytest.raises(InputError, match="unexpected keyword argument 'blok'"):
+        drafted(lambda block=64, mode="a": block, {"blok": [1, 2]})
+    _, measure = drafted(lambda config=None: config["block"], {"block": [1, 2]})
+    assert measure({"block": 2}) == {"loss": 2}

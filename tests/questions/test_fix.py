@@ -1,7 +1,11 @@
 import pytest
 from planted import SERVER, investigate, query_of, server
 
+from unicorn.data.dataset import Dataset
 from unicorn.measure.adapter import Outcome
+from unicorn.questions.caveats import about_bounds
+from unicorn.results import Estimate, Side
+from unicorn.search.goals import Bound
 from unicorn.search.reliability import STEADY_RUNS
 
 
@@ -53,3 +57,10 @@ def test_a_start_that_crashes_is_repaired():
     assert answer.fixed
     assert list(answer.changes) == ["cache"]
     assert any("No run of slow" in caveat for caveat in answer.caveats)
+
+
+def test_a_thin_margin_gives_its_limit_with_the_unit():
+    dataset = Dataset.empty(query_of("options: {a: [1, 2]}\nask: minimize wall_time"))
+    side = Side(configuration={}, readings={"wall_time": Estimate(value=0.1, interval=(0.09, 0.11), basis="measured")})
+    [caveat] = about_bounds(dataset, side, [Bound("wall_time", 1, 0.105)])
+    assert "its limit, 0.105 s, lies inside" in caveat

@@ -173,7 +173,7 @@ def _keyword_defaults(function: Callable[..., object], options: Collection[str])
     try:
         signature.bind(**dict.fromkeys(options))
     except TypeError as error:
-        if not any(name in options or slip_of(name, options) for name in list(parameters)[:1]):
+        if not any(_is_an_option(first, options) for first in list(parameters.values())[:1]):
             with suppress(TypeError):
                 signature.bind({})
                 return None
@@ -183,6 +183,12 @@ def _keyword_defaults(function: Callable[..., object], options: Collection[str])
     return {
         name: each.default for name, each in parameters.items() if name in options and each.default is not each.empty
     }
+
+
+def _is_an_option(parameter: inspect.Parameter, options: Collection[str]) -> bool:
+    """Rather than the dict of them all, which would have no number or word as its default."""
+    is_named = parameter.name in options or slip_of(parameter.name, options) is not None
+    return is_named or isinstance(parameter.default, Real | str)
 
 
 def _block(name: str, domain: Any) -> dict[str, Any]:

@@ -92,8 +92,9 @@ def runs(count: int) -> str:
     return f"{count} run" if count == 1 else f"{count} runs"
 
 
-def about_bounds(side: Side, bounds: Sequence[Bound]) -> Iterator[str]:
+def about_bounds(dataset: Dataset, side: Side, bounds: Sequence[Bound]) -> Iterator[str]:
     for bound in bounds:
         estimate = side.readings.get(bound.reading)
         if estimate and estimate.interval[0] < bound.limit < estimate.interval[1]:
-            yield f"The margin on {bound.reading} is thin: its limit, {bound.limit:.4g}, lies inside its interval."
+            limit = f"{bound.limit:.4g} {dataset.query.units.get(bound.reading) or ''}".rstrip()
+            yield f"The margin on {bound.reading} is thin: its limit, {limit}, lies inside its interval."

@@ -198,7 +198,11 @@ def _optimum(answer: OptimumAnswer, notation: Notation) -> Conclusion:
     headline, *details = _about_an_optimum(answer, start, changes)
     if left := answer.gain_left:
         likely, most = (notation.quantity(answer.objective, gain) for gain in (left.value, left.interval[1]))
-        details.append(f"More trials may gain about {likely}, and probably at most {most} (estimated).")
+        if left.value:
+            details.append(f"More trials may gain about {likely}, and probably at most {most} (estimated).")
+        else:
+            limit = f", and hardly more than {most}" if left.interval[1] else ""
+            details.append(f"More trials will probably gain nothing{limit} (estimated).")
     title = "The compromise" if answer.front else "Changes" if answer.is_advised else "Best attempt"
     shown = _before_and_after(answer, start, title, changes, notation)
     if len(answer.front) > 1:

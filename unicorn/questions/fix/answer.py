@@ -50,7 +50,7 @@ def answer(evidence: Evidence, question: Fix) -> FixAnswer:
         lacking = f"value of {goal.reference} to match" if isinstance(goal, Match) else "starting value to improve on"
         warnings.append(f"There is no {lacking}. State the goal as a bound, such as `<= 40ms`.")
     elif fixed:
-        warnings += caveats.about_bounds(after, bounds)
+        warnings += caveats.about_bounds(dataset, after, bounds)
         if changes and not len(fresh_runs(dataset, chosen, question.text)):
             warnings.append("The repair was not confirmed by fresh runs beside the start.")
     elif is_measured or (probability or 0) < FIXED:

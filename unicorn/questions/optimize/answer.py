@@ -53,7 +53,7 @@ def answer(evidence: Evidence, question: Optimize) -> OptimumAnswer:
         warnings.append(f"The {kind} shown looked best, but its lead over the start is within the noise.")
     if improved and not was_run_again:
         warnings.append(f"The best {kind} was not run again after it was chosen, so its readings may flatter it.")
-    warnings += caveats.about_bounds(after, goal.bounds) if is_feasible else ()
+    warnings += caveats.about_bounds(dataset, after, goal.bounds) if is_feasible else ()
     warnings += _about_the_front(evidence, goal, front)
     warnings += (
         attribution.caveats if attribution else caveats.about_gaps(evidence, objective, np.array([start, chosen]))
