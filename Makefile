@@ -30,6 +30,7 @@ lint: setup
 
 .venv/bench-installed: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
+	$(BIN)/python -m pip install --quiet --no-deps hebo
 	touch $@
 
 # DATA is the folder of recorded systems. ARGS goes to the first benchmark, which then runs alone.

@@ -16,14 +16,15 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from experiments.cache import Cache, Key
+from experiments.systems.fitted import read_fitted
 from experiments.systems.generated import generate
 from experiments.systems.recorded import read_recorded, recorded_names
 from experiments.systems.system import System
-from experiments.tasks import debugging, growth, pace, tuning
+from experiments.tasks import debugging, growth, pace, tuning, wide
 
 ROOT = Path(__file__).parents[1]
 GENERATED = ("store-20", "pipeline-30", "store-60")
-TASKS = {"tuning": tuning, "debugging": debugging, "pace": pace, "growth": growth}
+TASKS = {"tuning": tuning, "wide": wide, "debugging": debugging, "pace": pace, "growth": growth}
 MAX_SEEDS = {"pace": pace.MAX_SEEDS, "growth": growth.MAX_SEEDS}
 
 
@@ -42,9 +43,10 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     parser.add_argument("--page", type=Path, default=ROOT / "docs" / "benchmarks.md")
     arguments = parser.parse_args(argv)
     arguments.recorded = recorded_names(arguments.data) if arguments.data else []
-    if arguments.data and not arguments.recorded:
+    arguments.fitted = recorded_names(arguments.data, "fitted_options") if arguments.data else []
+    if arguments.data and not (arguments.recorded or arguments.fitted):
         parser.error(f"{arguments.data} holds no recorded system (NAME.yaml beside NAME.csv.gz).")
-    known = [*arguments.recorded, *GENERATED, *growth.CHECKPOINTS]
+    known = [*arguments.recorded, *arguments.fitted, *GENERATED, *growth.CHECKPOINTS]
     if unknown := set(arguments.systems or ()) - set(known):
         parser.error(f"no system is called {min(unknown)}. Choose from: {', '.join(known)}.")
     if arguments.jobs < 1:
@@ -61,6 +63,7 @@ def selected(arguments: argparse.Namespace) -> list[Key]:
     """Seed by seed, so that a benchmark which is cut short still covers the systems evenly."""
     scored = (*arguments.recorded, *GENERATED)
     systems = {"pace": [name for name in scored if name in pace.SYSTEMS], "growth": list(growth.CHECKPOINTS)}
+    systems["wide"] = arguments.fitted
     return [
         Key(task, contender, system, seed)
         for seed in range(arguments.seeds)
@@ -76,6 +79,8 @@ def selected(arguments: argparse.Namespace) -> list[Key]:
 
 @cache
 def load_system(name: str, data: Path | None) -> System:
+    if data and name in recorded_names(data, "fitted_options"):
+        return read_fitted(data, name)
     return read_recorded(data, name) if data and name in recorded_names(data) else generate(name)
 
 
@@ -101,7 +106,7 @@ def main(argv: list[str] | None = None) -> None:
     results, keys = Cache(arguments.cache), selected(arguments)
     for key in keys if arguments.fresh else ():
         results.forget(key)
-    missing = [key for key in keys if not results.has(key)]
+    missing = sorted(set(keys) - results.keys(), key=keys.index)
     work = partial(measure, data=arguments.data, results=results, deadline=time.monotonic() + arguments.stop_after)
     if arguments.jobs == 1:
         for key in missing:
@@ -109,7 +114,7 @@ def main(argv: list[str] | None = None) -> None:
     else:
         with ProcessPoolExecutor(arguments.jobs) as pool:
             list(pool.map(work, missing))
-    if left := sum(not results.has(key) for key in missing):
+    if left := len(set(missing) - results.keys()):
         print(f"{left} runs are left; the same command without --fresh continues.", file=sys.stderr)
     from experiments.reporting.page import write_page
 

@@ -1,4 +1,4 @@
-"""Scores on disk, one file a run, so that one contender can be measured again without the others."""
+"""Scores on disk, one line a run as it ends, so that one contender can be measured again without the others."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 Scores: TypeAlias = dict[str, Any]
 
-PEER_LIBRARIES = ("causal-learn", "optuna", "scikit-learn", "smac", "torch")
+PEER_LIBRARIES = ("ax-platform", "causal-learn", "hebo", "optuna", "scikit-learn", "smac", "torch")
 
 
 class Key(NamedTuple):
@@ -40,27 +40,28 @@ class Run:
 class Cache:
     folder: Path
 
-    def has(self, key: Key) -> bool:
-        return self._path(key).exists()
+    def keys(self) -> set[Key]:
+        return {Key(run.task, run.contender, run.system, run.seed) for run in self.runs()}
 
     def store(self, key: Key, origin: str, scores: Scores) -> None:
-        path = self._path(key)
+        path, run = self._path(key), Run(*key, origin, _hardware(), _libraries(), scores)
+        rounded = json.loads(json.dumps(asdict(run)), parse_float=lambda number: float(f"{float(number):.4g}"))
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(".part")  # an interrupted run must leave no half of a file
-        run = Run(*key, origin, _hardware(), _libraries(), scores)
-        draft.write_text(json.dumps(asdict(run)), encoding="utf-8")
-        draft.replace(path)
+        with path.open("a", encoding="utf-8") as file:  # one short write, so that two jobs do not mix their lines
+            file.write(json.dumps(rounded, separators=(",", ":")) + "\n")
 
     def forget(self, key: Key) -> None:
         """Drop every seed beside `key`, so that no table mixes old runs with new ones."""
-        for path in self._path(key).parent.glob("*.json"):
-            path.unlink()
+        if (path := self._path(key)).exists():
+            lines = path.read_bytes().splitlines(keepends=True)
+            path.write_bytes(b"".join(line for line in lines if json.loads(line)["system"] != key.system))
 
     def runs(self) -> list[Run]:
-        return [Run(**json.loads(path.read_bytes())) for path in sorted(self.folder.glob("*/*/*/*.json"))]
+        lines = (line for path in self.folder.glob("*/*.jsonl") for line in sorted(path.read_bytes().splitlines()))
+        return [Run(**json.loads(line)) for line in lines]
 
     def _path(self, key: Key) -> Path:
-        return self.folder / key.task / key.contender / key.system / f"{key.seed}.json"
+        return self.folder / key.task / f"{key.contender}.jsonl"
 
 
 @cache

@@ -54,8 +54,10 @@ class Meter:
             raise BudgetSpentError
         readings = self._system.observe(row, self._noise)
         self.rows.append(row)
-        self.losses.append(self._system.loss_of(readings[self._system.objective]))
-        self.events.append([readings[name] for name in self._system.events])
+        system = self._system
+        # A peer has no other way to hear of a crash.
+        self.losses.append(system.loss_of(readings[system.objective]) if readings else float(system.losses.max()))
+        self.events.append([readings[name] for name in system.events] if readings else [0.0] * len(system.events))
         self.clock_s.append(time.process_time())
         return self.losses[-1]
 

@@ -25,6 +25,7 @@ ABLATIONS = {
     "unicorn-no-off-path": CausalSearch(off_path_share=0),
     "unicorn-no-random-candidates": CausalSearch(random_candidates=0),
     "unicorn-no-climbs": CausalSearch(climbs=0),
+    "unicorn-no-cliffs": CausalSearch(least_fall=math.inf),
     "unicorn-no-widening": CausalSearch(widening=1),
 }
 STRATEGIES.update(ABLATIONS)

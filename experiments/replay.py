@@ -36,7 +36,9 @@ def load(script: str) -> Callable[[Mapping[str, Value]], dict[str, float]]:
         row = system.row(configuration)
         with (folder / "rows.jsonl").open("a", encoding="utf-8") as log:
             print(json.dumps(row), file=log)
-        return system.observe(row, noise)
+        if not (readings := system.observe(row, noise)):
+            raise RuntimeError("This configuration crashes.")
+        return readings
 
     return measure
 

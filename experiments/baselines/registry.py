@@ -11,6 +11,8 @@ TUNERS = {
     "optuna-tpe": "optuna_samplers:tune_tpe",
     "optuna-gp": "optuna_samplers:tune_gp",
     "smac": "smac_forest:tune",
+    "hebo": "hebo_tuner:tune",
+    "ax": "ax_client:tune",
     "published": "published:tune",
 }
 DEBUGGERS = {
@@ -27,6 +29,7 @@ def load(target: str) -> Baseline:
     module, _, function = target.partition(":")
     if target == TUNERS["optuna-gp"]:  # it would import these between two trials, where they would count as thought
         import_module("optuna._gp.optim_mixed")
+    if target in (TUNERS["optuna-gp"], TUNERS["hebo"], TUNERS["ax"]):
         import_module("torch").set_num_threads(1)
     baseline: Baseline = getattr(import_module(f"experiments.baselines.{module}"), function)
     return baseline

@@ -17,11 +17,14 @@ NAMES = {
     "unicorn-no-off-path": "Without changes off the top paths",
     "unicorn-no-random-candidates": "Without random candidates",
     "unicorn-no-climbs": "Without climbing from the best candidates",
+    "unicorn-no-cliffs": "Without rules for cliffs",
     "unicorn-no-widening": "Without widening the model's errors",
     "random": "Random search",
     "optuna-tpe": "Optuna TPE",
     "optuna-gp": "Optuna GP",
     "smac": "SMAC",
+    "hebo": "HEBO",
+    "ax": "Ax",
     "published": "Published Unicorn",
     "statistical": "Statistical debugging",
     "delta": "Delta debugging",
@@ -70,8 +73,10 @@ class Metric:
 
 
 REGRET = Metric("regret", "Regret", 2)
+GAIN = Metric("gain", "Gain", 2, higher_is_better=True)
 METRICS = {
-    "tuning": (REGRET, Metric("off_best", "% off the best", 1)),
+    "tuning": (REGRET, Metric("off_best", "% off the best", 1), Metric("measuring", "Time measuring", 2)),
+    "wide": (GAIN, Metric("crashed", "Crashed", 2, ceiling=1), Metric("changes", "Changes", 1)),
     "debugging": (
         Metric("fixed", "Fixed", 2, proportion, higher_is_better=True),
         Metric("extra_changes", "Extra changes", 2, mean_over_runs, mean_over_runs),

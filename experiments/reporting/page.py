@@ -10,7 +10,7 @@ from experiments import meter
 from experiments.cache import Run
 from experiments.reporting import plots, tables
 from experiments.reporting.scores import Selection
-from experiments.tasks import debugging, growth, tuning
+from experiments.tasks import debugging, growth, tuning, wide
 
 
 def write_page(page: Path, cached: list[Run]) -> None:
@@ -30,6 +30,7 @@ def write_page(page: Path, cached: list[Run]) -> None:
         tuning=tuning,
         debugging=debugging,
         growth=growth,
+        wide=wide,
         meter=meter,
         hardware=sorted({run.hardware for run in cached}),
         libraries=sorted({f"{name} {version}" for run in cached for name, version in run.libraries.items()}),

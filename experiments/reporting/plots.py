@@ -16,7 +16,7 @@ from experiments.reporting.tables import PEERS
 from experiments.tasks.tuning import BUDGET, FIRST_SCORED_TRIAL
 
 # Okabe and Ito's, safe for colour blindness.
-COLOURS = ("#d55e00", "#999999", "#56b4e9", "#0072b2", "#009e73", "#cc79a7")
+COLOURS = ("#d55e00", "#999999", "#56b4e9", "#0072b2", "#009e73", "#e69f00", "#000000", "#cc79a7")
 STYLE = {"svg.fonttype": "none", "svg.hashsalt": "unicorn", "font.size": 9}
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from experiments.baselines.registry import DEBUGGERS, TUNERS
 from experiments.product import VARIANTS
-from experiments.reporting.metrics import METRICS, MISSING, NAMES, PACE, REGRET, Metric
+from experiments.reporting.metrics import GAIN, METRICS, MISSING, NAMES, PACE, REGRET, Metric
 from experiments.reporting.scores import Selection, mean_over_systems
 from experiments.tasks.growth import FEW_TRIALS, MANY_TRIALS
 
@@ -14,9 +14,9 @@ PEERS = {"tuning": tuple(TUNERS), "debugging": tuple(DEBUGGERS)}
 NOT_MEASURED = "Not measured."
 
 
-def standings(runs: Selection, task: str) -> str:
+def standings(runs: Selection, task: str, contenders: Sequence[str] = ()) -> str:
     runs, metrics, rows = runs.where(task=task), METRICS[task], []
-    for name in ("unicorn", *PEERS[task]) if runs.runs else ():
+    for name in (contenders or ("unicorn", *PEERS[task])) if runs.runs else ():
         own = runs.where(contender=name)
         if runs.complete([name]):
             rows.append([NAMES[name], _seeds(own), *(each.level(own.samples(name, each.score)) for each in metrics)])
@@ -71,10 +71,14 @@ def ablations(runs: Selection) -> str:
             if gaps := ran.differences(variant, "unicorn", "regret"):
                 systems = f"{len({system for system, _ in gaps})} {origin}"
                 changes = [
-                    each.difference(ran.differences(variant, "unicorn", each.score)) for each in METRICS["tuning"]
+                    each.difference(ran.differences(variant, "unicorn", each.score)) for each in METRICS["tuning"][:2]
                 ]
                 rows.append([NAMES[variant], systems, str(len(gaps)), *changes, REGRET.verdict(gaps)])
     return _table(["Variant", "Systems", "Pairs", "Change in regret", "Change in % off the best", "Regret is"], rows)
+
+
+def change_in_gain(runs: Selection, variant: str) -> str:
+    return GAIN.difference(runs.where(task="wide").differences(variant, "unicorn", GAIN.score))
 
 
 def pace(runs: Selection) -> str:

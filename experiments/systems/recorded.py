@@ -24,11 +24,12 @@ class Recorded(System):
 
     def observe(self, row: Row, rng: np.random.Generator) -> dict[str, float]:
         run = self.runs[self.first_run[row] + rng.integers(self.run_count[row])]
-        return dict(zip((*self.events, self.objective), run.tolist(), strict=True))
+        return {} if np.isnan(run[-1]) else dict(zip((*self.events, self.objective), run.tolist(), strict=True))
 
 
-def recorded_names(folder: Path) -> list[str]:
-    return sorted(path.stem for path in folder.glob("*.yaml"))
+def recorded_names(folder: Path, key: str = "options") -> list[str]:
+    """Those whose description has the `key`."""
+    return sorted(path.stem for path in folder.glob("*.yaml") if key in yaml.safe_load(path.read_bytes()))
 
 
 def read_recorded(folder: Path, name: str) -> Recorded:
@@ -41,11 +42,14 @@ def read_recorded(folder: Path, name: str) -> Recorded:
 
 
 def _read(folder: Path, name: str) -> Recorded:
-    """A cell of the grid that was never measured replays the worst one, for every contender alike."""
+    """A cell of the grid that was never measured replays the worst one, for every contender alike.
+
+    A run with no objective crashes, and its cell scores as the worst.
+    """
     import pandas as pd  # the process that replays a system for Unicorn starts faster without it
 
     roles = yaml.safe_load((folder / f"{name}.yaml").read_text(encoding="utf-8"))
-    table = pd.read_csv(folder / f"{name}.csv.gz", keep_default_na=False)
+    table = pd.read_csv(folder / f"{name}.csv.gz", keep_default_na=False, na_values=[""])
     true_name = roles.get("truth", roles["objective"])
     if absent := {*roles["options"], *roles["events"], roles["objective"], true_name} - set(table.columns):
         found = list(table.columns)
@@ -59,7 +63,7 @@ def _read(folder: Path, name: str) -> Recorded:
     if math.prod(shape) > MAX_CELLS:
         raise ValueError(f"its grid has more than {MAX_CELLS:,} configurations.")
     objectives = table[[roles["objective"], true_name]].to_numpy(float)
-    if not ((objectives > 0) & np.isfinite(objectives)).all():
+    if (objectives <= 0).any() or np.isinf(objectives).any():
         raise ValueError("its objective must be positive and finite.")
     cells = np.ravel_multi_index([codes for codes, _ in coded.values()], shape)
     count = np.bincount(cells, minlength=int(np.prod(shape)))
@@ -70,7 +74,7 @@ def _read(folder: Path, name: str) -> Recorded:
         raise ValueError(
             f"it measures only {len(measured):,} of the {len(count):,} configurations that its values span."
         )
-    worst = measured[np.argmax(truth[measured] * (1 if roles["direction"] == "minimize" else -1))]
+    worst = measured[np.nanargmax(truth[measured] * (1 if roles["direction"] == "minimize" else -1))]
     replayed = np.where(count > 0, np.arange(len(count)), worst).reshape(shape)
     return Recorded(
         name=name,
@@ -80,7 +84,7 @@ def _read(folder: Path, name: str) -> Recorded:
         objective=roles["objective"],
         direction=roles["direction"],
         relevant=tuple(range(len(shape))),
-        truth=truth[replayed],
+        truth=np.nan_to_num(truth, nan=truth[worst])[replayed],
         runs=table[[*roles["events"], roles["objective"]]].to_numpy(float)[np.argsort(cells, kind="stable")],
         first_run=(np.cumsum(count) - count)[replayed],
         run_count=count[replayed],

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Row: TypeAlias = tuple[int, ...]
 Value: TypeAlias = str | int | float
-Origin: TypeAlias = Literal["recorded", "generated"]
+Origin: TypeAlias = Literal["recorded", "fitted", "generated"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class System(ABC):
 
     @abstractmethod
     def observe(self, row: Row, rng: np.random.Generator) -> dict[str, float]:
-        """The events and the objective of one run, with its noise."""
+        """The events and the objective of one run, with its noise. Nothing, if it crashes."""
 
     @property
     def sizes(self) -> tuple[int, ...]:

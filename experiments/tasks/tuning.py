@@ -39,6 +39,9 @@ def score(system: System, done: Attempt) -> Scores:
     return {
         "regret": float(curve[FIRST_SCORED_TRIAL - 1 :].mean() / scale),
         "off_best": 100 * abs(math.expm1(system.sign * (system.true_loss(done.answer) - best))),
+        "measuring": float(
+            np.exp([system.true_loss(row) for row in done.rows]).sum() / np.exp(system.losses).mean() / BUDGET
+        ),
         "think_s": float(np.diff(done.clock_s).mean()),
         "curve": (curve / scale).tolist(),
     }

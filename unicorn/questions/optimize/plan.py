@@ -10,7 +10,7 @@ import numpy as np
 
 from unicorn.data.arrays import Floats
 from unicorn.model.causal import Prediction
-from unicorn.model.noise import CONFIRM, LEAST_FREEDOM
+from unicorn.model.noise import CONFIRM, LEAST_FREEDOM, fresh_runs
 from unicorn.questions.optimize import Optimize
 from unicorn.search.confirmation import (
     SURE,
@@ -32,6 +32,7 @@ RUN_OFF_SHARE = 0.08  # of the trials
 UNDO = "undo"
 LEAST_SEARCHED, PATIENCE = 16, 10  # configurations, and trials without a gain, before a search may end by itself
 LEAST_NOISE = 0.01  # relative; a smaller gain is not worth more trials, however exact the readings
+LEAST_FRESH_RUNS = 3  # where trials are left, since the figure of the winner rests on these alone
 RIVALS = 8
 MOST_REPEATS = 6  # to learn the noise; twice as many to tell two rivals apart
 MOST_REPEATS_ON_A_FRONT = 3
@@ -147,6 +148,8 @@ def _is_decided(state: SearchState, question: str, goal: Goal, chosen: Floats, s
         change = fresh_difference(state.dataset, state.noise(aim.reading), question, chosen, start)
         if change is not None and change.error > 0:
             chances.append(change.signed(aim.sign).chance_below(0))
+    if chances and state.left > 1 and len(fresh_runs(state.dataset, chosen, question)) < LEAST_FRESH_RUNS:
+        return False
     is_gain = len(chances) < len(goal.aims) or max(chances) >= sure_of_one(len(goal.aims))
     return is_gain and not any(1 - SURE < chance < LEANS_WORSE for chance in chances)
 
