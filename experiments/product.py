@@ -26,6 +26,7 @@ ABLATIONS = {
     "unicorn-no-random-candidates": CausalSearch(random_candidates=0),
     "unicorn-no-climbs": CausalSearch(climbs=0),
     "unicorn-no-cliffs": CausalSearch(least_fall=math.inf),
+    "unicorn-no-novelty": CausalSearch(novelty_variance=0),
     "unicorn-no-widening": CausalSearch(widening=1),
 }
 STRATEGIES.update(ABLATIONS)

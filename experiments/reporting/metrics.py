@@ -18,6 +18,7 @@ NAMES = {
     "unicorn-no-random-candidates": "Without random candidates",
     "unicorn-no-climbs": "Without climbing from the best candidates",
     "unicorn-no-cliffs": "Without rules for cliffs",
+    "unicorn-no-novelty": "Without novelty",
     "unicorn-no-widening": "Without widening the model's errors",
     "random": "Random search",
     "optuna-tpe": "Optuna TPE",

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from unicorn.data.arrays import Floats
+from unicorn.data.dataset import Dataset
 from unicorn.data.encoding import Encoding
 from unicorn.model.causal import CausalModel
 from unicorn.model.paths import edge_effects, ranked_paths
 from unicorn.query.spec import Query
 from unicorn.search.candidates import far_from, neighbours, random_rows, valid, whole_space
 from unicorn.search.failure_avoidance import SAFE_TO_EXPLORE, admissible
+from unicorn.search.goals import Aim
 from unicorn.search.state import SearchState
 
 FIRST_RUNS = 6  # working configurations, before any model is asked
@@ -21,6 +23,7 @@ SCATTERED_ROWS = 200
 RECENT_RUNS = 200  # that a space-filling run keeps away from
 MEDIATED_DRAWS = 4
 RANKING_DRAWS = 4
+NOTABLE_GAIN = 0.03  # relative
 RANDOMISED_ROWS, AS_SAFE = 8, 0.9
 OFF_PATH_SHARE = 0.3  # of the changes go to any option, since a path may be missing
 
@@ -41,6 +44,12 @@ def spread_out(state: SearchState) -> Floats | None:
     """An untried configuration far from all tried ones, and unlikely to fail. None once there is none."""
     rows = admissible(state, scattered(state), SAFE_TO_EXPLORE)
     return far_from(state.encoding, rows, state.dataset.rows[-RECENT_RUNS:]) if len(rows) else None
+
+
+def trials_without_gain(dataset: Dataset, aim: Aim) -> int:
+    """Since the first run that came near the best one."""
+    losses = np.nan_to_num(aim.sign * dataset.steady(aim.reading), nan=np.inf)
+    return len(losses) - 1 - int((losses <= losses.min() + NOTABLE_GAIN * abs(losses.min())).argmax())
 
 
 def scoring_draws(model: CausalModel, readings: Sequence[str]) -> int:

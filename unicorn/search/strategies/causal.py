@@ -24,6 +24,7 @@ from unicorn.search.exploration import (
     randomised,
     scoring_draws,
     spread_out,
+    trials_without_gain,
 )
 from unicorn.search.failure_avoidance import (
     admissible,
@@ -35,6 +36,7 @@ from unicorn.search.failure_avoidance import (
 from unicorn.search.goals import Goal, chance_of_all, expected_improvement, measured_within
 from unicorn.search.hypervolume import OpenRegion, undominated
 from unicorn.search.incumbent import contenders
+from unicorn.search.novelty import novelty_given
 from unicorn.search.screening import Screening, is_sharp, screened_from
 from unicorn.search.state import Proposal, SearchState
 from unicorn.search.strategies.base import STRATEGIES, Strategy
@@ -64,7 +66,11 @@ class CausalSearch(Strategy):
     off_path_chance: float = 0.5
     least_off_path: int = 8  # options; the acquisition explores fewer well enough by itself
     least_effect: float = 0.01  # of the strongest path's
-    exploiting_share: float = 0.25  # of the trials, the last, in which nothing is drawn
+    exploiting_share: float = 0.25  # of the trials, the last, which only follow the model
+    # While trials gain nothing, they take turns: the first describes cliffs by rules, which may shut out too much, and
+    # the last favours the pairs of values that few runs have had.
+    turns: int = 3
+    novelty_variance: float = 4.0  # of a wholly new configuration
     least_fall: float = 1.0  # of a run below expectation, as a logarithm, that makes it a cliff
 
     def explore(self, state: SearchState, goal: Goal) -> Proposal | None:
@@ -85,7 +91,10 @@ class CausalSearch(Strategy):
         return self._by_the_graph(state, goal, is_direct) if row is None else row
 
     def _by_the_graph(self, state: SearchState, goal: Goal, is_direct: bool) -> Floats | None:
-        if goal.start is not None:
+        is_late = state.left < self.exploiting_share * (state.left + len(state.dataset))
+        turn = None if goal.start is None else trials_without_gain(state.dataset, goal.aims[0]) % self.turns
+        novelty = novelty_given(state.encoding, state.dataset.rows) if turn == self.turns - 1 and not is_late else None
+        if turn == 0:
             state = with_cliffs_as_failures(state, goal.aims[0], self.least_fall)
         dataset, model = state.dataset, state.surrogate(direct=is_direct)
         draws, measured = scoring_draws(model, goal.readings), contenders(dataset, model, goal)
@@ -102,7 +111,8 @@ class CausalSearch(Strategy):
         def acquisition(rows: Floats) -> Floats:
             predictions = model.predict(rows, goal.readings, draws)
             chance = chance_of_all(goal.bounds, predictions, model, self.widening)
-            losses = [Prediction(means, self.widening**2 * variances) for means, variances in goal.losses(predictions)]
+            unknown = self.novelty_variance * novelty(rows) if novelty else 0.0
+            losses = [Prediction(means, self.widening**2 * own + unknown) for means, own in goal.losses(predictions)]
             return discounted(state, rows, chance * gain(losses) if gain else chance) / costs(rows)
 
         if (row := towards_the_edge(state, parents)) is not None:
@@ -110,7 +120,6 @@ class CausalSearch(Strategy):
         effects = path_effects(dataset.query, model, goal.readings, state.rng)
         row = self._maximize(state, acquisition, parents, option_weights(state.encoding, effects, self.off_path_share))
         is_off_path = effects < self.least_effect * effects.max()
-        is_late = state.left < self.exploiting_share * (state.left + len(dataset))
         if row is None or goal.start is None or is_late or is_off_path.sum() < self.least_off_path:
             return row
         return randomised(state, row, self.off_path_chance * is_off_path)
