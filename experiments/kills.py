@@ -49,7 +49,7 @@ echo >>started
 token=$(wc -l <started)
 (setsid sleep 600 &)
 sleep 0.03
-echo "{\\"cost\\": $(($1 + $2 + token % 7)), \\"token\\": $token}"
+echo "{\\"cost\\": $((100 + $1 + $2 + token % 7)), \\"token\\": $token}"
 """
 
 

@@ -56,7 +56,8 @@ def test_the_tutorial_patches_the_cause(tmp_path):
 
 @pytest.mark.slow
 def test_the_python_examples_run(tmp_path):
-    assert "cache has the largest effect" in follow("python.md", tmp_path, until="## Writing an adapter")[-1]
+    follow("python.md", tmp_path, until="## Writing an adapter")
+    assert unicorn.load(tmp_path / "unicorn-out" / "study").answers[0].causes[0].option == "cache"
 
 
 def test_the_comparison_example_runs(tmp_path):

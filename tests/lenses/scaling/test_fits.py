@@ -161,7 +161,7 @@ def test_the_command_reads_a_spreadsheets_file_and_draws_the_fit(tmp_path, open_
     assert [answer[name]["value"] for name in ("sigma", "kappa", "lambda")] == pytest.approx(LAW, rel=1e-4)
     assert "Left out 1 of 11 rows" in answer["caveats"][-1]
     page = open_page((tmp_path / "fit.html").read_text())
-    assert page.inner_text("h2").startswith(f"<b>tps peaks at {round(LAW.throughput(LAW.peak_load()), -1):,.0f}")
+    assert page.inner_text("h1").startswith(f"<b>tps peaks at {round(LAW.throughput(LAW.peak_load()), -1):,.0f}")
     page.wait_for_selector(".plot svg")
 
 
