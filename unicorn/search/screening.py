@@ -18,7 +18,7 @@ from unicorn.search.changes import Changes
 from unicorn.search.goals import Aim, Goal
 from unicorn.search.state import SearchState
 
-LEAST_OPTIONS = 50
+LEAST_OPTIONS = 80  # with fewer, the Gaussian process finds the causes sooner, above all from a poor start
 FIRST_RUNS = 8
 DRAWS, FINAL_DRAWS = 64, 2000
 ATTEMPTS = 20  # at a valid trial
