@@ -30,14 +30,14 @@ SHARP_SHARE, SHARP_RATIO = 0.025, 1.6
 class Screening:
     """Its fields are its settings."""
 
-    group_share: float = 0.15  # of the options, in a trial that no effect guides
+    group_share: float = 0.2  # of the options, in a trial that no effect guides
     # The gain for which a change is kept: this share of a run's error, but within these relative sizes.
     price_of_error: float = 0.5
     least_price: float = 0.001
     most_price: float = 0.025
     last_price: float = 0.6  # of that price, for the recommendation
-    powers: tuple[float, float] = (0.5, 1.3)  # on those odds, at the first trial and the last: groups narrow
-    retuning: float = 0.05  # the chance that a change which is kept tries another value
+    powers: tuple[float, float] = (0.9, 2.1)  # on those odds, at the first trial and the last: groups narrow
+    retuning: float = 0.03  # the chance that a change which is kept tries another value
 
     def suggest(self, state: SearchState, aim: Aim, start: Floats) -> Floats | None:
         changes, rng = Changes(state.dataset, state.failures(), aim, start), state.rng
