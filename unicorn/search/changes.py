@@ -11,22 +11,29 @@ from unicorn.data.arrays import Floats, Indices, Mask
 from unicorn.data.dataset import Dataset
 from unicorn.model.additive import Effects, draw_effects
 from unicorn.model.failures.classifier import FailureModel
-from unicorn.search.goals import Aim
+from unicorn.search.goals import Goal
 from unicorn.search.hints import changes_of
 
 WORST_LOSS = 1.5  # a logarithm; how much worse than that a run is hardly matters, and would swamp the small effects
 SAFE = 0.85  # a change's chance of working, against the start's
+BEYOND_A_BOUND = 2.0  # what a run loses, over the logarithm of how far beyond it is
+PRICE_OF_ERROR, LEAST_PRICE, MOST_PRICE = 0.5, 0.001, 0.025
+
+
+def price_for(error: float) -> float:
+    """The log gain for which a change is kept, given a run's error."""
+    return min(max(PRICE_OF_ERROR * error, LEAST_PRICE), MOST_PRICE)
 
 
 class Changes:
-    def __init__(self, dataset: Dataset, failures: FailureModel | None, aim: Aim, start: Floats) -> None:
-        self._dataset, self._aim, self._start = dataset, aim, start
+    def __init__(self, dataset: Dataset, failures: FailureModel | None, goal: Goal, start: Floats) -> None:
+        self._dataset, self._bounds, self._aim, self._start = dataset, goal.bounds, goal.aims[0], start
         options = zip(dataset.encoding.names, dataset.encoding.axes, dataset.rows.T.tolist(), strict=True)
         table = np.array(
             [
                 (column, *change)
                 for column, (name, axis, run) in enumerate(options)
-                for change in changes_of(name, axis, start[column], tuple(dict.fromkeys(run)), aim.reading)
+                for change in changes_of(name, axis, start[column], tuple(dict.fromkeys(run)), self._aim.reading)
             ]
         )
         self.columns: Indices = table[:, 0].astype(np.intp)
@@ -46,6 +53,10 @@ class Changes:
         dataset, reading = self._dataset, self._aim.reading
         readings = np.where(dataset.capped([reading]), dataset.readings[reading], dataset.steady(reading))
         gains = -self._aim.sign * np.log(readings[runs := np.isfinite(readings)])
+        for bound in self._bounds if all(dataset.has(bound.reading) for bound in self._bounds) else ():
+            values = dataset.readings[bound.reading][runs]
+            excess = bound.sign * (values - bound.limit) / (abs(bound.limit) or np.nanstd(values) or 1.0)
+            gains -= BEYOND_A_BOUND * np.log1p(np.nan_to_num(excess).clip(0))
         gains = np.maximum(gains - gains[0], -WORST_LOSS)
         of_steps, error = draw_effects(self.steps(dataset.rows[runs]), gains, self._odds, self._leanings, draws, rng)
         return Effects(of_steps @ self.steps(self._alone).T, error)

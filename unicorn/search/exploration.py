@@ -79,6 +79,10 @@ def option_weights(encoding: Encoding, effects: Floats, off_path_share: float = 
 def randomised(state: SearchState, row: Floats, chances: Floats) -> Floats:
     """The row with each option drawn afresh by its chance, as far as that is valid and safe."""
     drawn = state.encoding.at(state.rng.random((RANDOMISED_ROWS, len(row))))
-    rows = np.where(state.rng.random(drawn.shape) < chances, drawn, row)
-    rows = admissible(state, np.vstack([state.untried(valid(state.encoding, rows)), row]), AS_SAFE)
-    return next(iter(rows), row)
+    return first_safe(state, np.where(state.rng.random(drawn.shape) < chances, drawn, row), row)
+
+
+def first_safe(state: SearchState, rows: Floats, otherwise: Floats) -> Floats:
+    """The first row that is valid, untried, and about as safe as any."""
+    rows = admissible(state, np.vstack([state.untried(valid(state.encoding, rows)), otherwise]), AS_SAFE)
+    return next(iter(rows), otherwise)

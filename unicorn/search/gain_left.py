@@ -13,7 +13,7 @@ from unicorn.search.changes import Changes
 from unicorn.search.exploration import option_weights
 from unicorn.search.goals import Goal, chance_of_all
 from unicorn.search.lean import LIKELY
-from unicorn.search.screening import is_sharp, screened_from
+from unicorn.search.screening import screened_from
 
 SAMPLES = 40
 NEAR_ROWS, RANDOM_ROWS = 250, 100
@@ -30,14 +30,12 @@ def gains_left(
     """In each posterior sample, the best configuration's lead on the first aim, in the reading's unit."""
     aim, scale = goal.aims[0], ensemble.design.scales[goal.aims[0].reading]
     level = ensemble.predict(chosen[None], [aim.reading], draws=8)[aim.reading].mean
-    if (start := screened_from(dataset, goal)) is not None and not is_sharp(dataset, ensemble.members[0], aim, start):
-        leads = _by_changes(Changes(dataset, failures, aim, start), chosen, rng) / scale.spread
-    else:
-        features = dataset.encoding.features(
-            np.vstack([chosen, _rivals(ensemble, failures, goal, chosen, dataset, rng)])
-        )
-        scores = scale.scores(np.array([sample(features) for sample in ensemble.samples([aim.reading], SAMPLES, rng)]))
-        leads = (aim.sign * (scores[:, :1] - scores)).max(axis=1)
+    features = dataset.encoding.features(np.vstack([chosen, _rivals(ensemble, failures, goal, chosen, dataset, rng)]))
+    scores = scale.scores(np.array([sample(features) for sample in ensemble.samples([aim.reading], SAMPLES, rng)]))
+    leads = (aim.sign * (scores[:, :1] - scores)).max(axis=1)
+    if (start := screened_from(dataset, goal)) is not None:  # either model may see what the other misses
+        by_changes = _by_changes(Changes(dataset, failures, goal, start), chosen, rng) / scale.spread
+        leads = np.maximum(np.resize(leads, len(by_changes)), by_changes)
     gains: Floats = np.abs(scale.raw(level - aim.sign * leads) - scale.raw(level))
     return gains
 

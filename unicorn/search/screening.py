@@ -12,18 +12,15 @@ import numpy as np
 
 from unicorn.data.arrays import Floats
 from unicorn.data.dataset import Dataset
-from unicorn.model.causal import CausalModel
 from unicorn.search.candidates import valid
-from unicorn.search.changes import Changes
-from unicorn.search.goals import Aim, Goal
+from unicorn.search.changes import Changes, price_for
+from unicorn.search.goals import Goal
 from unicorn.search.state import SearchState
 
 LEAST_OPTIONS = 80  # with fewer, the Gaussian process finds the causes sooner, above all from a poor start
 FIRST_RUNS = 8
-DRAWS, FINAL_DRAWS = 64, 2000
+DRAWS = 64
 ATTEMPTS = 20  # at a valid trial
-# The Gaussian process's errors on left-out runs: as a share of the variance, and against the additive model's.
-SHARP_SHARE, SHARP_RATIO = 0.025, 1.6
 
 
 @dataclass(frozen=True)
@@ -31,18 +28,13 @@ class Screening:
     """Its fields are its settings."""
 
     group_share: float = 0.2  # of the options, in a trial that no effect guides
-    # The gain for which a change is kept: this share of a run's error, but within these relative sizes.
-    price_of_error: float = 0.5
-    least_price: float = 0.001
-    most_price: float = 0.025
-    last_price: float = 0.6  # of that price, for the recommendation
-    powers: tuple[float, float] = (0.9, 2.1)  # on those odds, at the first trial and the last: groups narrow
+    powers: tuple[float, float] = (0.9, 2.1)  # on a change's odds, at the first trial and the last: groups narrow
     retuning: float = 0.03  # the chance that a change which is kept tries another value
 
-    def suggest(self, state: SearchState, aim: Aim, start: Floats) -> Floats | None:
-        changes, rng = Changes(state.dataset, state.failures(), aim, start), state.rng
+    def suggest(self, state: SearchState, goal: Goal, start: Floats) -> Floats | None:
+        changes, rng = Changes(state.dataset, state.failures(), goal, start), state.rng
         draws, error = changes.effects(DRAWS, rng)
-        net = draws - self._price(error)
+        net = draws - price_for(error)
         gain, loss = net.clip(0).mean(axis=0) + 1e-5, (-net).clip(0).mean(axis=0) + 1e-5
         odds = (gain / loss) ** np.interp(len(state.dataset), (0, len(state.dataset) + state.left), self.powers)
         is_kept = changes.best(net.mean(axis=0) - net.std(axis=0))
@@ -62,32 +54,14 @@ class Screening:
                 return suggested
         return None
 
-    def recommend(self, state: SearchState, aim: Aim, start: Floats) -> Floats | None:
-        """The start with the changes that probably pay. None where that is no valid configuration."""
-        changes = Changes(state.dataset, state.failures(), aim, start)
-        draws, error = changes.effects(FINAL_DRAWS, state.rng)
-        net = np.median(draws, axis=0) - self.last_price * self._price(error)
-        return next(iter(valid(state.encoding, changes.applied(changes.best(net))[None])), None)
-
-    def _price(self, error: float) -> float:
-        return min(max(self.price_of_error * error, self.least_price), self.most_price)
-
 
 def is_wide(dataset: Dataset) -> bool:
     return sum(axis.size > 1 for axis in dataset.encoding.axes) >= LEAST_OPTIONS
 
 
 def screened_from(dataset: Dataset, goal: Goal) -> Floats | None:
-    """The start, if it works, the options are very many, and the goal is one positive objective alone."""
-    if goal.start is None or goal.bounds or not is_wide(dataset):
+    """The start, if it works, the options are very many, and the goal is one positive objective."""
+    if goal.start is None or not is_wide(dataset):
         return None
     is_positive = not (dataset.readings[goal.aims[0].reading] <= 0).any()
     return goal.start if is_positive and dataset.ok[dataset.runs_of(goal.start)].any() else None
-
-
-def is_sharp(dataset: Dataset, model: CausalModel, aim: Aim, start: Floats) -> bool:
-    """Whether a few options explain all but the noise. The Gaussian process then knows better than a sum of changes."""
-    if len(model.design.runs) < 2 * FIRST_RUNS or (missed := model.left_out_error(aim.reading)) > SHARP_SHARE:
-        return False
-    error = Changes(dataset, None, aim, start).effects(DRAWS, np.random.default_rng(len(dataset))).error
-    return bool(missed**0.5 * model.design.scales[aim.reading].spread < SHARP_RATIO * error)

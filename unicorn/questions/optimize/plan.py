@@ -12,6 +12,7 @@ from unicorn.data.arrays import Floats
 from unicorn.model.causal import Prediction
 from unicorn.model.noise import CONFIRM, LEAST_FREEDOM, fresh_runs
 from unicorn.questions.optimize import Optimize
+from unicorn.search import finalists
 from unicorn.search.confirmation import (
     SURE,
     confirm,
@@ -26,6 +27,7 @@ from unicorn.search.hypervolume import leads
 from unicorn.search.incumbent import Standings, contenders
 from unicorn.search.lean import next_undoing, pruned
 from unicorn.search.reliability import unlucky_rival, until_steady
+from unicorn.search.screening import screened_from
 from unicorn.search.state import Plan, Proposal, SearchState, proposed, repeatedly
 
 RUN_OFF_SHARE = 0.08  # of the trials
@@ -49,24 +51,25 @@ def goal_of(question: Optimize) -> Goal:
 def plan(state: SearchState, question: Optimize) -> Plan:
     start, allowance = state.row_of(question.start), state.allowance(question.text)
     goal = goal_of(question)._replace(start=start if len(question.targets) == 1 else None)
-    search, repeat = _Search(question.text, goal, start), partial(_repeat, goal=goal, start=start)
+    search, repeat = _Search(question.text, goal), partial(_repeat, goal=goal, start=start)
     run_off = round(RUN_OFF_SHARE * allowance)
     state = yield from repeatedly(state, search, trials_to_confirm(allowance) + run_off)
     if not state.has_data:
         return state
     # A gain far above the noise is quickly confirmed, which frees trials for the search.
     keep = _trials_to_confirm(state, goal, start, allowance)
-    if state.strategy.recommend(state, goal) is not None:
-        state = yield from repeatedly(state, search, keep)
-        if (chosen := state.strategy.recommend(state, goal)) is not None:
+    if screened_from(state.dataset, goal) is not None:
+        state = yield from repeatedly(state, search, keep + finalists.MOST_RUNS)
+        final = finalists.Finalists(state, goal, start, _incumbent(state, goal, start))
+        state = yield from repeatedly(state, lambda now: proposed(final.next_run(now), UNDO), keep)
+        if (chosen := final.winner(state)) is not None:
             state = yield from _confirm(state, question.text, goal, chosen, start)
         if confirmed_choice(state.dataset, question.text, start) is not None:
             return state
     state = yield from repeatedly(state, search, keep + run_off + 1)
     state = yield from repeatedly(state, lambda now: _undo(now, goal) or repeat(now) or _lean(now, goal, search), keep)
     while True:
-        before, standings = state.dataset, _standings(state, goal, start)
-        chosen = standings.rows[standings.incumbent(start)]
+        before, chosen = state.dataset, _incumbent(state, goal, start)
         state = yield from until_steady(state, chosen, start, keep)
         if is_steady := len(state.dataset) == len(before):  # else the repeats may have changed the choice
             state = yield from _confirm(state, question.text, goal, chosen, start)
@@ -82,21 +85,20 @@ class _Search:
 
     question: str
     goal: Goal
-    start: Floats
     is_over: bool = False
 
     def __call__(self, state: SearchState) -> Proposal | None:
-        if not (self.is_over or state.dataset.query.budget.is_given or self.goal.start is None):
+        if (start := self.goal.start) is not None and not (self.is_over or state.dataset.query.budget.is_given):
             purposes = state.dataset.purpose[state.dataset.question == self.question]
-            self.is_over = bool(np.isin(purposes, (UNDO, CONFIRM)).any()) or self._is_little_left(state)
+            self.is_over = bool(np.isin(purposes, (UNDO, CONFIRM)).any()) or self._is_little_left(state, start)
         return None if self.is_over else state.strategy.next_trial(state, self.goal)
 
-    def _is_little_left(self, state: SearchState) -> bool:
+    def _is_little_left(self, state: SearchState, start: Floats) -> bool:
         """The model is surest just before it finds what it missed, so the last trials must have gained nothing too."""
         dataset, aim = state.dataset, self.goal.aims[0]
         if state.observed or len(dataset.working) < LEAST_SEARCHED or len(dataset) % 2:
             return False
-        standings, noise = _standings(state, self.goal, self.start), state.noise(aim.reading)
+        standings, noise = _standings(state, self.goal, start), state.noise(aim.reading)
         place = standings.incumbent()
         best, score = standings.rows[place], aim.sign * standings.losses[place]
         margin = max(noise.variance**0.5 * noise.scale.slope(score), LEAST_NOISE * abs(noise.scale.raw(score)))
@@ -115,8 +117,7 @@ def _confirm(state: SearchState, question: str, goal: Goal, chosen: Floats, star
 def _undo(state: SearchState, goal: Goal) -> Proposal | None:
     if goal.start is None:
         return None
-    standings = _standings(state, goal, goal.start)
-    return proposed(next_undoing(state, goal, standings.rows[standings.incumbent(goal.start)], goal.start), UNDO)
+    return proposed(next_undoing(state, goal, _incumbent(state, goal, goal.start), goal.start), UNDO)
 
 
 def _lean(state: SearchState, goal: Goal, search: Callable[[SearchState], Proposal | None]) -> Proposal | None:
@@ -130,6 +131,12 @@ def _lean(state: SearchState, goal: Goal, search: Callable[[SearchState], Propos
 def _standings(state: SearchState, goal: Goal, start: Floats) -> Standings:
     ensemble = state.ensemble()
     return Standings.of(state.dataset, ensemble, state.noise, goal, contenders(state.dataset, ensemble, goal, [start]))
+
+
+def _incumbent(state: SearchState, goal: Goal, start: Floats) -> Floats:
+    standings = _standings(state, goal, start)
+    row: Floats = standings.rows[standings.incumbent(start)]
+    return row
 
 
 def _trials_to_confirm(state: SearchState, goal: Goal, start: Floats, allowance: int) -> int:

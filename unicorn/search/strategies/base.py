@@ -33,10 +33,6 @@ class Strategy(ABC):
             return None
         return warm_start(state, goal) or proposed(spread_out(state), "explore")
 
-    def recommend(self, state: SearchState, goal: Goal) -> Floats | None:
-        """A row to confirm, from a strategy that knows better than the best of its runs."""
-        return None
-
     def next_trial(self, state: SearchState, goal: Goal) -> Proposal | None:
         """The initial design, then suggestions."""
         return self.explore(state, goal) or proposed(self.suggest(state, goal) if state.has_data else None, "search")

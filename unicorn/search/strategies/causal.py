@@ -6,6 +6,7 @@ the expected improvement or, for several objectives, the expected gain in hyperv
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -19,6 +20,7 @@ from unicorn.search.costs import costs_of
 from unicorn.search.exploration import (
     OFF_PATH_SHARE,
     SMALL_SPACE,
+    first_safe,
     option_weights,
     path_effects,
     randomised,
@@ -37,7 +39,7 @@ from unicorn.search.goals import Goal, chance_of_all, expected_improvement, meas
 from unicorn.search.hypervolume import OpenRegion, undominated
 from unicorn.search.incumbent import contenders
 from unicorn.search.novelty import novelty_given
-from unicorn.search.screening import Screening, is_sharp, screened_from
+from unicorn.search.screening import Screening, screened_from
 from unicorn.search.state import Proposal, SearchState
 from unicorn.search.strategies.base import STRATEGIES, Strategy
 
@@ -60,7 +62,10 @@ class CausalSearch(Strategy):
     # the front's range, and by as many standard deviations of the objective.
     front_margin: float = 0.25
 
-    screening: Screening = field(default_factory=Screening)  # takes over where the options are very many
+    screening: Screening = field(default_factory=Screening)  # where the options are very many, it sets the others
+    screened_runs: int = 10  # the first, in which it sets all
+    least_effect_if_screened: float = 0.1
+    least_support: float = 0.8
     # The acquisition sets the options on the strong paths. Each other one is drawn afresh with this chance, which costs
     # little, finds the paths that are missing, and parts a cause from the options that happened to change with it.
     off_path_chance: float = 0.5
@@ -76,21 +81,12 @@ class CausalSearch(Strategy):
     def explore(self, state: SearchState, goal: Goal) -> Proposal | None:
         return super().explore(state, goal) if _screened_from(state, goal) is None else None
 
-    def recommend(self, state: SearchState, goal: Goal) -> Floats | None:
-        if (start := _screened_from(state, goal)) is None or is_sharp(
-            state.dataset, state.model(direct=True), goal.aims[0], start
-        ):
-            return None
-        return self.screening.recommend(state, goal.aims[0], start)
-
     def suggest(self, state: SearchState, goal: Goal) -> Floats | None:
         start, is_direct = _screened_from(state, goal), (len(state.dataset) + 1) % self.direct_every == 0
-        if start is None or (is_direct and is_sharp(state.dataset, state.model(direct=True), goal.aims[0], start)):
-            return self._by_the_graph(state, goal, is_direct)
-        row = self.screening.suggest(state, goal.aims[0], start)
-        return self._by_the_graph(state, goal, is_direct) if row is None else row
-
-    def _by_the_graph(self, state: SearchState, goal: Goal, is_direct: bool) -> Floats | None:
+        screened = None if start is None else self.screening.suggest(state, goal, start)
+        has_say = len(state.dataset) >= self.screened_runs and (is_direct or state.dataset.events)
+        if screened is not None and not has_say:
+            return screened
         is_late = state.left < self.exploiting_share * (state.left + len(state.dataset))
         turn = None if goal.start is None else trials_without_gain(state.dataset, goal.aims[0]) % self.turns
         novelty = novelty_given(state.encoding, state.dataset.rows) if turn == self.turns - 1 and not is_late else None
@@ -115,9 +111,16 @@ class CausalSearch(Strategy):
             losses = [Prediction(means, self.widening**2 * own + unknown) for means, own in goal.losses(predictions)]
             return discounted(state, rows, chance * gain(losses) if gain else chance) / costs(rows)
 
-        if (row := towards_the_edge(state, parents)) is not None:
+        if screened is None and (row := towards_the_edge(state, parents)) is not None:
             return row
         effects = path_effects(dataset.query, model, goal.readings, state.rng)
+        if screened is not None:
+            is_on_path = effects > self.least_effect_if_screened * effects.max()
+            support = sum((model.support(name) for name in goal.readings), Counter())
+            is_on_path &= np.array([support[name] for name in state.encoding.names]) >= self.least_support * model.draws
+            parents, weights = np.where(is_on_path, parents, screened), np.sqrt(effects) * is_on_path
+            row = self._maximize(state, acquisition, parents, weights, is_near=True) if weights.any() else None
+            return first_safe(state, screened[None] if row is None else row[None], screened)
         row = self._maximize(state, acquisition, parents, option_weights(state.encoding, effects, self.off_path_share))
         is_off_path = effects < self.least_effect * effects.max()
         if row is None or goal.start is None or is_late or is_off_path.sum() < self.least_off_path:
@@ -137,7 +140,13 @@ class CausalSearch(Strategy):
         return state.rng.permutation(places), region.expected_gain
 
     def _maximize(
-        self, state: SearchState, acquisition: Callable[[Floats], Floats], parents: Floats, weights: Floats
+        self,
+        state: SearchState,
+        acquisition: Callable[[Floats], Floats],
+        parents: Floats,
+        weights: Floats,
+        *,
+        is_near: bool = False,
     ) -> Floats | None:
         """The candidate of highest acquisition. The first of the `parents` is changed most often."""
         encoding, rng = state.encoding, state.rng
@@ -145,9 +154,10 @@ class CausalSearch(Strategy):
             rows = whole_space(encoding)
         else:
             near = neighbours(encoding, parents, self.near_candidates, weights, rng)
-            rows = valid(encoding, np.vstack([near, random_rows(encoding, self.random_candidates, rng, rounds=3)]))
+            far = parents if is_near else random_rows(encoding, self.random_candidates, rng, rounds=3)
+            rows = valid(encoding, np.vstack([near, far]))
         if not len(rows := admissible(state, np.vstack([state.untried(rows), near_failures(state, parents)]))):
-            return spread_out(state)
+            return None if is_near else spread_out(state)
         scores = acquisition(rows)
         for _ in range(0 if is_small else self.climbs):
             higher = neighbours(
