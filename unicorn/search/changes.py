@@ -17,7 +17,7 @@ from unicorn.search.hints import changes_of
 WORST_LOSS = 1.5  # a logarithm; how much worse than that a run is hardly matters, and would swamp the small effects
 SAFE = 0.85  # a change's chance of working, against the start's
 BEYOND_A_BOUND = 2.0  # what a run loses, over the logarithm of how far beyond it is
-PRICE_OF_ERROR, LEAST_PRICE, MOST_PRICE = 0.5, 0.001, 0.025
+PRICE_OF_ERROR, LEAST_PRICE, MOST_PRICE = 0.33, 0.001, 0.016
 
 
 def price_for(error: float) -> float:
@@ -47,6 +47,12 @@ class Changes:
         values, away = rows[:, self.columns], np.sign(self._codes - self._start[self.columns])
         steps: Floats = np.where(self._is_a_step, away * (values - self._codes) >= 0, values == self._codes) * 1.0
         return steps
+
+    def furthest(self) -> Indices:
+        """For each change, the safe one of its option that goes furthest the same way. That takes its step too."""
+        counts = (steps := self.steps(self._alone) * self.is_safe[:, None]).sum(axis=1)
+        furthest: Indices = (steps * counts[:, None]).argmax(axis=0)
+        return furthest
 
     def effects(self, draws: int, rng: np.random.Generator) -> Effects:
         """Each change's gain (d × c), as a logarithm. A run that was cut counts at its bound."""

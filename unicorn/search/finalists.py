@@ -15,7 +15,7 @@ from unicorn.search.state import SearchState
 
 MOST_RUNS = 3
 DRAWS = 1200
-LAST_PRICE = 0.7  # of the search's price for a change
+MOST_PRICE = 0.25  # of all further changes, as a logarithm
 LUCK = 0.7  # of a run's noise
 
 
@@ -25,13 +25,15 @@ class Finalists:
     def __init__(self, state: SearchState, goal: Goal, start: Floats, incumbent: Floats) -> None:
         changes = Changes(state.dataset, state.failures(), goal, start)
         draws, error = changes.effects(DRAWS, state.rng)
-        price = LAST_PRICE * price_for(error)
+        price = price_for(error)
         paying = changes.applied(changes.best(np.median(draws, axis=0) - price))
         leaner = pruned(state, state.ensemble(), goal, incumbent, start)
         self._goal, self._rows = goal, valid(state.encoding, np.array([paying, leaner, incumbent]))
         # The additive model has priced each of its changes. The others look good partly by luck.
         more = (self._rows != start).sum(axis=1) - (paying != start).sum()
-        self._handicaps = 2 * price * more.clip(0) + LUCK * _noise(state, goal) * (self._rows != paying).any(axis=1)
+        self._handicaps = (2 * price * more).clip(0, MOST_PRICE) + LUCK * _noise(state, goal) * (
+            self._rows != paying
+        ).any(axis=1)
 
     def next_run(self, state: SearchState) -> Floats | None:
         """One of each, and then more of the leading two while they are close."""

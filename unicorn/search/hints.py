@@ -16,11 +16,11 @@ import numpy as np
 from unicorn.data.arrays import Floats
 from unicorn.data.axes import Axis
 
-FEW_VALUES, MOST_VALUES = 4, 7  # that are tried of an option with an order: all of few; of many, at most
+FEW_VALUES, MOST_VALUES = 8, 7  # that are tried of an option with an order: all of few; of many, at most
 WAYS_UP = np.array([0.35, 0.9])  # of the way from the start to the range's end
 SHORT = 0.02, 0.1, 0.4  # of a range: worth a step down to its end, steps up, and a further step down
 UNLIMITED, FACTORS_UP = 1e5, np.array([4.0, 32.0])  # an end so many times the start is no limit that anyone means
-FURTHER_ODDS = 1.0  # that a second step the same way has an effect, against the first
+FURTHER_ODDS = 0.4  # that a second step the same way has an effect, against the first
 USUAL_SPAN = 2.5  # the logarithm of a step's ratio; a longer step is likelier to do something
 LEANING = 0.6
 

@@ -6,18 +6,24 @@ follow its causal effect: what it may gain, against what it may lose. Sure gains
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from unicorn.data.arrays import Floats
+from unicorn.data.arrays import Floats, Mask
 from unicorn.data.dataset import Dataset
+from unicorn.data.encoding import Encoding
+from unicorn.model.causal import CausalModel
 from unicorn.search.candidates import valid
 from unicorn.search.changes import Changes, price_for
 from unicorn.search.goals import Goal
+from unicorn.search.hints import FEW_VALUES
 from unicorn.search.state import SearchState
 
 LEAST_OPTIONS = 80  # with fewer, the Gaussian process finds the causes sooner, above all from a poor start
+LISTED_SHARE = 0.25
 FIRST_RUNS = 8
 DRAWS = 64
 ATTEMPTS = 20  # at a valid trial
@@ -30,6 +36,19 @@ class Screening:
     group_share: float = 0.2  # of the options, in a trial that no effect guides
     powers: tuple[float, float] = (0.9, 2.1)  # on a change's odds, at the first trial and the last: groups narrow
     retuning: float = 0.03  # the chance that a change which is kept tries another value
+    # The graph sets the options on sure, strong paths. That blurs the groups, so it needs events and some runs.
+    runs_before_graph: int = 10
+    least_effect: float = 0.1  # of the strongest path's
+    least_support: float = 0.8
+
+    def heeds_the_graph(self, dataset: Dataset) -> bool:
+        return bool(dataset.events) and len(dataset) >= self.runs_before_graph
+
+    def left_to_the_graph(self, model: CausalModel, readings: Sequence[str], path_effects: Floats) -> Mask:
+        draws = sum((model.support(name) for name in readings), Counter[str]())
+        is_sure = np.array([draws[name] for name in model.encoding.names]) >= self.least_support * model.draws
+        is_left: Mask = is_sure & (path_effects > self.least_effect * path_effects.max())
+        return is_left
 
     def suggest(self, state: SearchState, goal: Goal, start: Floats) -> Floats | None:
         changes, rng = Changes(state.dataset, state.failures(), goal, start), state.rng
@@ -38,14 +57,18 @@ class Screening:
         gain, loss = net.clip(0).mean(axis=0) + 1e-5, (-net).clip(0).mean(axis=0) + 1e-5
         odds = (gain / loss) ** np.interp(len(state.dataset), (0, len(state.dataset) + state.left), self.powers)
         is_kept = changes.best(net.mean(axis=0) - net.std(axis=0))
+        # One value of a range tells whether the option does anything. Nearer ones wait until it has.
+        furthest = changes.furthest()
+        is_due = (furthest == np.arange(len(odds))) | (abs(np.median(draws, axis=0))[furthest] > 2 * price_for(error))
+        is_due |= _has_few_values(state.encoding)[changes.columns]
         for attempt in range(ATTEMPTS):
             if state.dataset.ok.sum() >= FIRST_RUNS and state.dataset.query.rank_paths:
-                is_in = rng.random(len(odds)) < odds / (1 + odds) * np.where(odds < 1, 0.8**attempt, 1)
+                is_in = rng.random(len(odds)) < is_due * odds / (1 + odds) * np.where(odds < 1, 0.8**attempt, 1)
                 chosen = changes.best(is_in * (net.mean(axis=0).clip(0) + rng.uniform(1e-3, 0.05, len(odds))))
             else:
                 novelty = rng.lognormal(0, 0.35, len(odds)) / (1 + changes.steps(state.dataset.rows).sum(axis=0))
                 count = is_kept.sum() + max(round(self.group_share * len(start) * 0.8**attempt), 1)
-                chosen = changes.best(np.where(is_kept, np.inf, novelty), int(count))
+                chosen = changes.best(np.where(is_kept, np.inf, is_due * novelty), int(count))
             row = changes.applied(chosen)
             for column in changes.columns[is_kept & (rng.random(len(odds)) < self.retuning * (1 + attempt))]:
                 row[column] = state.encoding.axes[column].at(rng.random(1))[0]
@@ -55,6 +78,11 @@ class Screening:
         return None
 
 
+def _has_few_values(encoding: Encoding) -> Mask:
+    """More than two, but so few that someone chose each."""
+    return np.array([2 < axis.size <= FEW_VALUES for axis in encoding.axes])
+
+
 def is_wide(dataset: Dataset) -> bool:
     return sum(axis.size > 1 for axis in dataset.encoding.axes) >= LEAST_OPTIONS
 
@@ -62,6 +90,9 @@ def is_wide(dataset: Dataset) -> bool:
 def screened_from(dataset: Dataset, goal: Goal) -> Floats | None:
     """The start, if it works, the options are very many, and the goal is one positive objective."""
     if goal.start is None or not is_wide(dataset):
+        return None
+    # Where many options have a few chosen values, the Gaussian process does better, as long as nothing fails.
+    if _has_few_values(dataset.encoding).mean() > LISTED_SHARE and not dataset.failed.any():
         return None
     is_positive = not (dataset.readings[goal.aims[0].reading] <= 0).any()
     return goal.start if is_positive and dataset.ok[dataset.runs_of(goal.start)].any() else None

@@ -6,7 +6,6 @@ the expected improvement or, for several objectives, the expected gain in hyperv
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -62,10 +61,7 @@ class CausalSearch(Strategy):
     # the front's range, and by as many standard deviations of the objective.
     front_margin: float = 0.25
 
-    screening: Screening = field(default_factory=Screening)  # where the options are very many, it sets the others
-    screened_runs: int = 10  # the first, in which it sets all
-    least_effect_if_screened: float = 0.1
-    least_support: float = 0.8
+    screening: Screening = field(default_factory=Screening)  # where the options are very many
     # The acquisition sets the options on the strong paths. Each other one is drawn afresh with this chance, which costs
     # little, finds the paths that are missing, and parts a cause from the options that happened to change with it.
     off_path_chance: float = 0.5
@@ -84,8 +80,7 @@ class CausalSearch(Strategy):
     def suggest(self, state: SearchState, goal: Goal) -> Floats | None:
         start, is_direct = _screened_from(state, goal), (len(state.dataset) + 1) % self.direct_every == 0
         screened = None if start is None else self.screening.suggest(state, goal, start)
-        has_say = len(state.dataset) >= self.screened_runs and (is_direct or state.dataset.events)
-        if screened is not None and not has_say:
+        if screened is not None and not self.screening.heeds_the_graph(state.dataset):
             return screened
         is_late = state.left < self.exploiting_share * (state.left + len(state.dataset))
         turn = None if goal.start is None else trials_without_gain(state.dataset, goal.aims[0]) % self.turns
@@ -115,12 +110,10 @@ class CausalSearch(Strategy):
             return row
         effects = path_effects(dataset.query, model, goal.readings, state.rng)
         if screened is not None:
-            is_on_path = effects > self.least_effect_if_screened * effects.max()
-            support = sum((model.support(name) for name in goal.readings), Counter())
-            is_on_path &= np.array([support[name] for name in state.encoding.names]) >= self.least_support * model.draws
+            is_on_path = self.screening.left_to_the_graph(model, goal.readings, effects)
             parents, weights = np.where(is_on_path, parents, screened), np.sqrt(effects) * is_on_path
             row = self._maximize(state, acquisition, parents, weights, is_near=True) if weights.any() else None
-            return first_safe(state, screened[None] if row is None else row[None], screened)
+            return first_safe(state, parents[:0] if row is None else row[None], screened)
         row = self._maximize(state, acquisition, parents, option_weights(state.encoding, effects, self.off_path_share))
         is_off_path = effects < self.least_effect * effects.max()
         if row is None or goal.start is None or is_late or is_off_path.sum() < self.least_off_path:
