@@ -34,7 +34,7 @@ from unicorn.model.total import Total
 PARENTS_OF_OBJECTIVE = 6.0  # expected, where it is modelled on the options alone
 PARENTS_OF_EVENT, PARENTS_OF_REST = 3.0, 1.0
 SLIGHT_REST = 0.1  # of its total; a smaller one is mostly the error of the parts
-REORDER_GROWTH = 1.25  # the order is searched again once the data has grown by this factor
+REORDER_GROWTH = 1.5  # the order is searched again once the data has grown by this factor
 WARM_UP_STEPS = 150
 CHECKPOINT_RUNS = 30
 CHECKPOINT_TRIAL_S = 5.0  # discovery takes seconds, which is little only beside trials this long
@@ -50,6 +50,7 @@ class Effort(NamedTuple):
 
 
 QUICK = Effort(draws=8, direct_steps=30, mediated_steps=16, tuning_runs=150)
+QUICK_THROUGH_EVENTS = QUICK._replace(draws=4, direct_steps=60, mediated_steps=20)  # each draw is several mechanisms
 SCREENING = Effort(draws=24, direct_steps=30, mediated_steps=0, tuning_runs=150, warm_ups=3)
 THOROUGH = Effort(draws=64, direct_steps=60, mediated_steps=30, tuning_runs=200, warm_ups=5)
 AMPLE = Effort(draws=16, direct_steps=200, mediated_steps=40, tuning_runs=200, fitted_runs=20_000, warm_ups=4)
@@ -114,7 +115,7 @@ class Learner:
         }
         return CausalModel(dataset.encoding, fit.design, mechanisms, [n for n in targets if dataset.capped([n]).any()])
 
-    def mediated(self, dataset: Dataset, effort: Effort = QUICK) -> CausalModel:
+    def mediated(self, dataset: Dataset, effort: Effort = QUICK_THROUGH_EVENTS) -> CausalModel:
         """The graph from options through events. Only the targets and their ancestors get mechanisms."""
         structure, order, hints, rules, *_ = self._proposed(dataset)
         is_plain = not (structure.bidirected or dataset.query.knowledge.causes)

@@ -6,6 +6,7 @@ on the parent. A path's ACE is the product over its edges.
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
@@ -24,7 +25,7 @@ class Path(NamedTuple):
     @property
     def effect(self) -> float:
         """What gets through all of its edges."""
-        return float(np.prod(self.edge_effects))
+        return math.prod(self.edge_effects)
 
 
 def edge_effects(

@@ -140,21 +140,22 @@ class Process:
 
     def _correction(self, prior: Floats, rng: np.random.Generator) -> Floats:
         """The weights that bend a function with these values at the runs towards the data."""
-        return self._solve(self.outputs - prior - rng.normal(0, np.sqrt(self.amplitude * self.noise)))
+        return self._solve(self.outputs - prior - np.sqrt(self.amplitude * self.noise) * rng.standard_normal(len(prior)))
 
     def sample(self, rng: np.random.Generator) -> Callable[[Floats], Floats]:
         """One whole function from the posterior, by Matheron's rule on a sample of the prior."""
         deviation, count = math.sqrt(self.amplitude), len(self.columns)
         frequencies = rng.normal(size=(count, WAVES)) * np.sqrt(2 * self.joint)[:, None]
-        phases = rng.uniform(0, 2 * math.pi, WAVES)
+        phases = 2 * math.pi * rng.random(WAVES, np.float32)
         heights = rng.normal(0, deviation * math.sqrt(2 / WAVES), WAVES)
         slopes = rng.normal(0, deviation, count) * np.sqrt(self.additive)
         level = rng.normal(0, deviation * math.sqrt(LEVEL_VARIANCE))
 
         def prior(points: Floats) -> Floats:
             # Single precision makes the cosine several times faster.
-            waves = np.cos((points @ frequencies + phases).astype(np.float32))
-            values: Floats = waves @ heights + points @ slopes + level
+            waves = (points @ frequencies).astype(np.float32)
+            waves += phases
+            values: Floats = np.cos(waves, out=waves) @ heights + points @ slopes + level
             return values
 
         weights = self._correction(prior(self.inputs), rng)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from unicorn.data.dataset import Dataset
-from unicorn.model.causal import CausalModel
+from unicorn.model.causal import CausalModel, Ensemble
 from unicorn.model.drift import allowing_for_drift
 from unicorn.model.failures.classifier import FailureModel
 from unicorn.model.learner import QUICK, Learner
@@ -52,6 +52,10 @@ class Models:
         if direct or not dataset.events or (dataset.cut & dataset.capped(self.targets)).any():
             return self._kept("direct", dataset, self._learners["runs"].direct)
         return self._kept("mediated", dataset, self._learners["runs"].mediated)
+
+    def ensemble(self, dataset: Dataset) -> Ensemble:
+        kinds = (True, False) if dataset.events else (True,)
+        return self._kept("ensemble", dataset, lambda runs: Ensemble([self.fit(runs, direct=kind) for kind in kinds]))
 
     def recent(self, dataset: Dataset) -> CausalModel:
         """As `fit`, but the model may lack the last few runs."""

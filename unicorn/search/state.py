@@ -70,7 +70,7 @@ class SearchState:
 
     def ensemble(self) -> Ensemble:
         """The models that judge what was measured."""
-        return Ensemble([self.model(direct=True), *([self.model()] if self.dataset.events else [])])
+        return self.models.ensemble(self.dataset)
 
     def sources(self) -> list[Transfer]:
         """Those under `reuse` that the runs have not discredited, best first."""

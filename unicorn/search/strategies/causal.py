@@ -49,7 +49,7 @@ Gain: TypeAlias = Callable[[Sequence[Prediction]], Floats]  # expected of each c
 class CausalSearch(Strategy):
     """`experiments/product.py` ablates these settings."""
 
-    direct_every: int = 4  # trials; then the direct model chooses, so that a wrong graph cannot trap the search
+    direct_every: int = 3  # trials; then the direct model chooses, so that a wrong graph cannot trap the search
     parents: int = 8  # the best configurations, which candidates are changes of
     near_candidates: int = 300
     off_path_share: float = OFF_PATH_SHARE
