@@ -28,6 +28,7 @@ class Attempt:
     answer: Row
     clock_s: list[float]  # the contender's CPU time at each trial
     blamed: list[int]  # the options that it names as root causes
+    most_left: float | None = None  # the gain that it says may be left at most, in the objective's unit
 
 
 class Meter:

@@ -48,7 +48,8 @@ class _EnoughError(Exception):
 def tune(variant: str, system: System, start: Row, budget: int, seed: int) -> Attempt:
     answer, rows, clock_s = _run(variant, system, start, f"{system.direction} {system.objective}", budget, seed)
     assert isinstance(answer, unicorn.OptimumAnswer)
-    return Attempt(rows, system.row(answer.configuration), clock_s, _blamed(system, answer))
+    most_left = answer.gain_left.interval[1] if answer.gain_left else None
+    return Attempt(rows, system.row(answer.configuration), clock_s, _blamed(system, answer), most_left)
 
 
 def fix(variant: str, system: System, fault: Row, goal: float, budget: int, seed: int) -> Attempt:

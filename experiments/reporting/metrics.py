@@ -75,6 +75,7 @@ class Metric:
 
 REGRET = Metric("regret", "Regret", 2)
 GAIN = Metric("gain", "Gain", 2, higher_is_better=True)
+LEFT_COVERED = Metric("left_covered", "Gain left is covered", 2, proportion, higher_is_better=True)
 METRICS = {
     "tuning": (REGRET, Metric("off_best", "% off the best", 1), Metric("measuring", "Time measuring", 2)),
     "wide": (GAIN, Metric("crashed", "Crashed", 2, ceiling=1), Metric("changes", "Changes", 1)),

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from experiments.baselines.registry import DEBUGGERS, TUNERS
 from experiments.product import VARIANTS
-from experiments.reporting.metrics import GAIN, METRICS, MISSING, NAMES, PACE, REGRET, Metric
+from experiments.reporting.metrics import GAIN, LEFT_COVERED, METRICS, MISSING, NAMES, PACE, REGRET, Metric
 from experiments.reporting.scores import Selection, mean_over_systems
 from experiments.tasks.growth import FEW_TRIALS, MANY_TRIALS
 
@@ -79,6 +79,10 @@ def ablations(runs: Selection) -> str:
 
 def change_in_gain(runs: Selection, variant: str) -> str:
     return GAIN.difference(runs.where(task="wide").differences(variant, "unicorn", GAIN.score))
+
+
+def gain_left_covered(runs: Selection) -> str:
+    return LEFT_COVERED.level(runs.where(task="tuning").samples("unicorn", LEFT_COVERED.score))
 
 
 def pace(runs: Selection) -> str:

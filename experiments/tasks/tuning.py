@@ -36,7 +36,9 @@ def score(system: System, done: Attempt) -> Scores:
     curve = np.minimum.accumulate([max(system.true_loss(row) - best, 0) for row in done.rows])
     curve = np.pad(curve, (0, BUDGET - len(curve)), mode="edge")  # a contender may stop early
     scale = random_regret(system)[FIRST_SCORED_TRIAL - 1 :].mean()
+    left = abs(math.exp(system.sign * system.true_loss(done.answer)) - math.exp(system.sign * best))
     return {
+        **({} if done.most_left is None else {"left_covered": float(left <= done.most_left)}),
         "regret": float(curve[FIRST_SCORED_TRIAL - 1 :].mean() / scale),
         "off_best": 100 * abs(math.expm1(system.sign * (system.true_loss(done.answer) - best))),
         "measuring": float(

@@ -9,10 +9,12 @@ from planted import investigate, query_of
 from unicorn.measure.adapter import Outcome
 from unicorn.model.additive import draw_effects
 
+RANGE = "{min: 0, max: 1000, default: 0}"
 
-def asking(options, budget, seed=0, values="[2, 1, 0]"):
+
+def asking(options, budget, seed=0, values="[2, 1, 0]", question="minimize latency"):
     listed = ", ".join(f"o{n}: {values}" for n in range(options))
-    return query_of(f"options: {{{listed}}}\nbudget: {budget}\nseed: {seed}\nask: minimize latency")
+    return query_of(f"options: {{{listed}}}\nbudget: {budget}\nseed: {seed}\nask: {question}")
 
 
 def changes_of(answer):
@@ -47,10 +49,38 @@ def test_many_settings_that_harm_or_crash_cost_few_trials():
         harm = 0.3 * sum(config[f"o{n}"] > 200 for n in range(10, 16))
         return {"latency": 100 * math.exp(harm - gain) * rng.lognormal(0, 0.03)}
 
-    result, trials = investigate(asking(80, 80, values="{min: 0, max: 1000, default: 0}"), measure)
+    result, trials = investigate(asking(80, 80, values=RANGE), measure)
     assert gains.keys() <= changes_of(result.answers[0]).keys()
     assert len(changes_of(result.answers[0])) <= 5
     assert sum(trial.outcome.status != "ok" for trial in trials) <= 10
+
+
+def test_among_many_settings_a_limit_rules_out_the_largest_gain():
+    rng, gains = np.random.default_rng(2), {"o5": 0.5, "o31": 0.25, "o62": 0.2}
+
+    def measure(config):
+        gain = sum(size * (config[name] > 0) for name, size in gains.items())
+        return {"latency": 100 * math.exp(-gain) * rng.lognormal(0, 0.03), "memory": 100 + 400 * (config["o5"] > 0)}
+
+    query = asking(80, 60, values=RANGE, question="minimize latency subject to memory <= 200")
+    answer = investigate(query, measure)[0].answers[0]
+    assert answer.improved
+    assert changes_of(answer).keys() == {"o31", "o62"}
+
+
+def test_among_many_settings_events_lead_from_a_poor_start_to_an_optimum_in_between():
+    rng, bests = np.random.default_rng(3), {"o5": 300, "o31": 500, "o62": 700}
+
+    def phases(config):
+        return {f"{name}_time": 10 + 400 * ((config[name] - best) / 500) ** 2 for name, best in bests.items()}
+
+    def measure(config):
+        times = {name: time * rng.lognormal(0, 0.03) for name, time in phases(config).items()}
+        return {**times, "latency": sum(times.values())}
+
+    answer = investigate(asking(80, 60, values=RANGE), measure)[0].answers[0]
+    assert sum(phases(answer.configuration).values()) < 1.15 * 30
+    assert changes_of(answer).keys() == bests.keys()
 
 
 def test_the_additive_model_finds_planted_effects_beside_outliers():

@@ -16,17 +16,17 @@ from unicorn.cli import streams
 from unicorn.cli.progress import showing_progress
 from unicorn.cli.status import Status
 from unicorn.errors import InputError, Interrupted
-from unicorn.io.files import check_target, save_text
+from unicorn.io.files import save_text
 from unicorn.measure.git.pinning import load_pinned
 from unicorn.measure.signals import Terminated
-from unicorn.query.loader import load_query, parse_query
+from unicorn.query.loader import load_query, parse_query, without_place
 from unicorn.query.spec import Query
 from unicorn.query.systems import TableSystem, config_files_of
 from unicorn.report.notation import Notation
 from unicorn.report.remedy import patch_for, shown_lines
 from unicorn.report.text import summary
-from unicorn.results import PATCH_FILE, REPORT_FILE, RESULT_FILE, Result
-from unicorn.store.folder import output_path
+from unicorn.results import PATCH_FILE, REPORT_FILE, Result
+from unicorn.store.folder import check_outputs, output_path
 
 
 def measure_and_answer(
@@ -71,8 +71,8 @@ def checked_draft(text: str, path: Path, *, open_files: bool = False) -> Query:
     """A query that a command wrote from its flags."""
     try:
         return load_query(path, text) if open_files else parse_query(text, path)
-    except InputError as error:  # its file and line would mean nothing yet, and the user wrote none of its keys
-        message = re.sub(rf"^.*{re.escape(path.name)}(:\d+)?: ", "", str(error)).removeprefix("system.config: ")
+    except InputError as error:  # the user wrote none of its keys
+        message = without_place(error, path).removeprefix("system.config: ")
         raise InputError(re.sub(r"^system\.command: ", "COMMAND: ", message)) from None
 
 
@@ -94,8 +94,7 @@ def unused_folder(first: Path) -> Path:
 def _keep(text: str, path: Path) -> None:
     try:
         if not path.exists():
-            check_target(path.with_name(RESULT_FILE), kind="result")  # so that a refusal leaves no query behind
-            check_target(path.with_name(REPORT_FILE), kind="page")
+            check_outputs(path.parent)  # so that a refusal leaves no query behind
             save_text(path, text, is_private=True)  # it holds the command as it was typed
         elif path.read_bytes() != text.encode():
             raise InputError(f"{path} holds another query. Resume it with `unicorn run`, or choose another --out.")

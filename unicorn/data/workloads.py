@@ -51,8 +51,7 @@ def _of_each(workloads: Workloads, readings: Mapping[str, Floats], name: str) ->
 
 def _start_runs(query: Query, rows: Floats) -> Indices:
     """If the start never worked, the first configuration that did stands in."""
-    name = start_name(query)
-    start = Encoding(query.space).rows([query.space.complete({} if name is None else query.configurations[name])])
+    start = Encoding(query.space).row(query.configuration(start_name(query)))
     runs = np.flatnonzero((rows == start).all(axis=1))
     return runs if len(runs) else np.flatnonzero((rows == rows[0]).all(axis=1))
 

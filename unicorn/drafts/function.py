@@ -6,7 +6,6 @@ import hashlib
 import inspect
 import math
 import os
-import re
 import sys
 from collections.abc import Callable, Collection, Coroutine, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -19,12 +18,12 @@ import numpy as np
 from unicorn.drafts import writing
 from unicorn.drafts.headers import Header
 from unicorn.errors import InputError
-from unicorn.io.files import check_target, replacing
+from unicorn.io.files import replacing
 from unicorn.io.hints import quoted, slip_of
 from unicorn.measure.pickling import pickled
 from unicorn.query.configurations import DEFAULT_NAMES
 from unicorn.query.document import QUERY_LIMITS
-from unicorn.query.loader import parse_query
+from unicorn.query.loader import parse_query, without_place
 from unicorn.query.options import value_of
 from unicorn.query.readings import reported_by
 from unicorn.query.scalars import Scalar
@@ -32,8 +31,7 @@ from unicorn.query.schema import RANGE
 from unicorn.query.space import Value
 from unicorn.query.spec import WORKLOAD, Query
 from unicorn.query.syntax import Node, branches, name_of, parse
-from unicorn.results import REPORT_FILE, RESULT_FILE
-from unicorn.store.folder import OWNER_ONLY, foreign
+from unicorn.store.folder import OWNER_ONLY, check_outputs, foreign
 from unicorn.store.schema import FILE_NAME
 
 QUERY_FILE, LOADER_FILE, PICKLE_FILE = "tune.yaml", "tuned_function.py", "tuned_function.pickle"
@@ -111,8 +109,7 @@ def saved(files: Mapping[str, bytes], folder: Path) -> Iterator[Path]:
         if content != _sealed(content.partition(b"\n")[2]):
             raise foreign(folder / name)
     if not (folder / FILE_NAME).exists():
-        check_target(folder / RESULT_FILE, kind="result")
-        check_target(folder / REPORT_FILE, kind="page")
+        check_outputs(folder)
     _write(files, folder)
     try:
         yield folder / QUERY_FILE
@@ -258,8 +255,8 @@ def _checked(tree: Mapping[str, object]) -> Query:
             lines.append(f"{key}: {_yaml(value)}")
     try:
         return parse_query("\n".join(lines) + "\n", Path(QUERY_FILE))
-    except InputError as error:  # its file and line mean nothing to the caller
-        raise InputError(re.sub(rf"^.*{QUERY_FILE}(:\d+)?: ", "", str(error))) from None
+    except InputError as error:
+        raise InputError(without_place(error, Path(QUERY_FILE))) from None
 
 
 def _yaml(value: object) -> str:

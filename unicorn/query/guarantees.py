@@ -44,7 +44,7 @@ def start_of(query: Query, question: Question) -> Config | None:
     """The configuration whose guarantees the answer must keep. None for a question that recommends nothing."""
     if not question.recommends:
         return None
-    return query.space.complete({}) if (start := question.configurations[0]) is None else query.configurations[start]
+    return query.configuration(question.configurations[0])
 
 
 def space_for(query: Query, question: Question) -> Space:

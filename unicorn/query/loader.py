@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -45,6 +46,11 @@ def parse_query(text: str, path: Path, kept: Mapping[str, Any] | None = None) ->
     This is for reading a stored campaign. Templates given as `{from: path}` are missing from the system's `files`.
     """
     return _build(text, path, {}, open_files=False, kept=kept)
+
+
+def without_place(error: InputError, path: Path) -> str:
+    """The message alone, for a query that the user did not write: its file and line would mean nothing."""
+    return re.sub(rf"^.*{re.escape(path.name)}(:\d+)?: ", "", str(error))
 
 
 def with_templates(stored: Query) -> Query:

@@ -122,6 +122,10 @@ class Query:
     path: Path = Path("query.yaml")
     text: str = ""  # the file as written
 
+    def configuration(self, name: str | None) -> Config:
+        """A named one, or the defaults."""
+        return self.space.complete({} if name is None else self.configurations[name])
+
     @property
     def runs_a_trial(self) -> int:
         """The budget that the user writes counts runs, and `budget.trials` counts trials."""

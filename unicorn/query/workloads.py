@@ -100,10 +100,7 @@ def start_name(query: Query) -> str | None:
 
 def check_start(query: Query, question: Question) -> None:
     if query.workloads and query.workloads.by_worst and question.recommends:
-        own, start = (
-            query.space.complete({} if name is None else query.configurations[name])
-            for name in (question.configurations[0], start_name(query))
-        )
+        own, start = map(query.configuration, (question.configurations[0], start_name(query)))
         if own != start:
             raise InputError(
                 f"the worst case is relative to {start_name(query) or 'the defaults'}, so start there too, "

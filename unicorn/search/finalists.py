@@ -27,13 +27,13 @@ class Finalists:
         draws, error = changes.effects(DRAWS, state.rng)
         price = price_for(error)
         paying = changes.applied(changes.best(np.median(draws, axis=0) - price))
-        leaner = pruned(state, state.ensemble(), goal, incumbent, start)
+        leaner = pruned(state, state.ensemble(guided=True), goal, incumbent, start)
         self._goal, self._rows = goal, valid(state.encoding, np.array([paying, leaner, incumbent]))
-        # The additive model has priced each of its changes. The others look good partly by luck.
+        # The additive model has priced each of its changes. Others look good partly by luck, and fewer win a tie.
         more = (self._rows != start).sum(axis=1) - (paying != start).sum()
-        self._handicaps = (2 * price * more).clip(0, MOST_PRICE) + LUCK * _noise(state, goal) * (
-            self._rows != paying
-        ).any(axis=1)
+        is_part = ((self._rows == paying) | (self._rows == start)).all(axis=1)
+        doubts = np.where(is_part, np.sign(more), 1) * LUCK * _noise(state, goal)
+        self._handicaps = np.where(is_part, price * more.clip(-1), (2 * price * more).clip(0, MOST_PRICE)) + doubts
 
     def next_run(self, state: SearchState) -> Floats | None:
         """One of each, and then more of the leading two while they are close."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from unicorn.data.arrays import Floats
@@ -17,17 +19,27 @@ from unicorn.search.screening import screened_from
 
 SAMPLES = 40
 NEAR_ROWS, RANDOM_ROWS = 250, 100
+# The posterior's 95% bound held 85% of the true gains of recorded and generated systems. It holds 95% with this
+# factor, and so many standard deviations of the runs for detail that no model sees.
+WIDENING, DETAIL = 1.6, 0.03
 
 
-def gains_left(
+class GainLeft(NamedTuple):
+    """The best configuration's lead on the first aim, in the reading's unit."""
+
+    median: float
+    mean: float
+    most: float
+
+
+def gain_left(
     dataset: Dataset,
     ensemble: Ensemble,
     failures: FailureModel | None,
     goal: Goal,
     chosen: Floats,
     rng: np.random.Generator,
-) -> Floats:
-    """In each posterior sample, the best configuration's lead on the first aim, in the reading's unit."""
+) -> GainLeft:
     aim, scale = goal.aims[0], ensemble.design.scales[goal.aims[0].reading]
     level = ensemble.predict(chosen[None], [aim.reading], draws=8)[aim.reading].mean
     features = dataset.encoding.features(np.vstack([chosen, _rivals(ensemble, failures, goal, chosen, dataset, rng)]))
@@ -35,9 +47,10 @@ def gains_left(
     leads = (aim.sign * (scores[:, :1] - scores)).max(axis=1)
     if (start := screened_from(dataset, goal)) is not None:  # either model may see what the other misses
         by_changes = _by_changes(Changes(dataset, failures, goal, start), chosen, rng) / scale.spread
-        leads = np.maximum(np.resize(leads, len(by_changes)), by_changes)
-    gains: Floats = np.abs(scale.raw(level - aim.sign * leads) - scale.raw(level))
-    return gains
+        leads = max(leads, by_changes, key=np.median)
+    most = WIDENING * np.quantile(leads, 0.95) + DETAIL * (len(dataset.groups) < dataset.encoding.size)
+    gains = np.abs(scale.raw(level - aim.sign * np.append(leads, most)) - scale.raw(level))
+    return GainLeft(float(np.median(gains[:-1])), float(gains[:-1].mean()), float(gains[-1]))
 
 
 def _rivals(

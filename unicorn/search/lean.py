@@ -39,7 +39,7 @@ def pruned(state: SearchState, model: Predictor, goal: Goal, row: Floats, start:
 
 def next_undoing(state: SearchState, goal: Goal, chosen: Floats, start: Floats) -> Floats | None:
     """A leaner form of the `chosen` configuration that is worth a trial. Where all at once cost too much, half do."""
-    undone = pruned(state, state.ensemble(), goal, chosen, start) != chosen
+    undone = pruned(state, state.ensemble(guided=True), goal, chosen, start) != chosen
     while undone.any():
         row = state.encoding.completed(np.where(undone, start, chosen)[None])
         if len(state.untried(row)) and state.encoding.allows(row)[0]:

@@ -53,9 +53,11 @@ class Models:
             return self._kept("direct", dataset, self._learners["runs"].direct)
         return self._kept("mediated", dataset, self._learners["runs"].mediated)
 
-    def ensemble(self, dataset: Dataset) -> Ensemble:
+    def ensemble(self, dataset: Dataset, source: Transfer | None) -> Ensemble:
+        fit = self.fit if source is None else partial(self.on_top_of, source)
         kinds = (True, False) if dataset.events else (True,)
-        return self._kept("ensemble", dataset, lambda runs: Ensemble([self.fit(runs, direct=kind) for kind in kinds]))
+        name = f"ensemble, transferred: {source is not None}"
+        return self._kept(name, dataset, lambda runs: Ensemble([fit(runs, direct=kind) for kind in kinds]))
 
     def recent(self, dataset: Dataset) -> CausalModel:
         """As `fit`, but the model may lack the last few runs."""

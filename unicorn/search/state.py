@@ -64,13 +64,13 @@ class SearchState:
         return self.models.fit(self.dataset, direct=direct)
 
     def surrogate(self, *, direct: bool = False) -> CausalModel:
-        """The model that picks the next trial. It alone builds on a source; whatever judges the runs does not."""
+        """The model that picks the next trial. It builds on a source, if there is one."""
         sources = self.sources()
         return self.models.on_top_of(sources[0], self.dataset, direct=direct) if sources else self.model(direct=direct)
 
-    def ensemble(self) -> Ensemble:
-        """The models that judge what was measured."""
-        return self.models.ensemble(self.dataset)
+    def ensemble(self, *, guided: bool = False) -> Ensemble:
+        """The models that judge what was measured. If `guided`, a source helps, so fresh runs must confirm the choice."""
+        return self.models.ensemble(self.dataset, next(iter(self.sources()), None) if guided else None)
 
     def sources(self) -> list[Transfer]:
         """Those under `reuse` that the runs have not discredited, best first."""
@@ -113,5 +113,5 @@ def proposed(row: Floats | None, purpose: str) -> Proposal | None:
 def named_row(dataset: Dataset, configuration: str | None) -> Floats:
     """A named configuration, or the defaults. Where those break a constraint, the first run stands in for them."""
     encoding = dataset.encoding
-    row = encoding.row({} if configuration is None else dataset.query.configurations[configuration])
+    row = encoding.row(dataset.query.configuration(configuration))
     return dataset.rows[0] if len(dataset) and not dataset.query.space.allows(encoding.config(row)) else row

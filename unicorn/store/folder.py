@@ -19,12 +19,17 @@ _USUAL_OUTPUTS = (RESULT_FILE, REPORT_FILE)
 _SQLITE_SIDE_FILES = tuple(f"{schema.FILE_NAME}-{suffix}" for suffix in ("wal", "shm", "journal"))
 
 
+def check_outputs(folder: Path) -> None:
+    """Refuses a folder in which a result or a report would replace somebody else's file."""
+    for name in _USUAL_OUTPUTS:
+        check_target(folder / name, kind=_OUTPUTS[name])
+
+
 def check_folder(folder: Path, *, holds_campaign: bool) -> None:
     """Refuses a folder in which a campaign would replace somebody else's file."""
     must_be_empty = [LOCK_FILE]
     if not holds_campaign:
-        for name in _USUAL_OUTPUTS:
-            check_target(folder / name, kind=_OUTPUTS[name])
+        check_outputs(folder)
     if not (folder / schema.FILE_NAME).exists():
         must_be_empty += _SQLITE_SIDE_FILES
     for path in (folder / name for name in must_be_empty):

@@ -11,7 +11,7 @@ import typer
 from unicorn.cli import arguments, streams
 from unicorn.cli.status import Status
 from unicorn.errors import InputError
-from unicorn.io.files import check_target, make_folder, save_text
+from unicorn.io.files import make_folder, save_text
 from unicorn.lenses.variance.findings import Episode, Locks, Variance
 from unicorn.query.masking import Mask, secrets_among, secrets_in
 from unicorn.report.blocks import Conclusion
@@ -24,6 +24,7 @@ from unicorn.report.variance import (
     variance_conclusion,
 )
 from unicorn.results import REPORT_FILE, RESULT_FILE
+from unicorn.store.folder import check_outputs
 from unicorn.store.schema import FILE_NAME as STORE_FILE
 
 # What follows the command's name is its own.
@@ -97,8 +98,7 @@ def _prepare(out: Path) -> None:
     make_folder(out)
     if (out / STORE_FILE).exists():
         raise InputError(f"{out} holds a campaign, whose result this would replace. Choose another folder with --out.")
-    check_target(out / RESULT_FILE, kind="result")
-    check_target(out / REPORT_FILE, kind="page")
+    check_outputs(out)
 
 
 def _conclude(out: Path, found: Found, conclusion_of: Callable[[Found], Conclusion]) -> None:

@@ -18,7 +18,7 @@ from unicorn.questions.optimize.plan import goal_of
 from unicorn.questions.why.attribution import attribute
 from unicorn.results import Estimate, OptimumAnswer, Side
 from unicorn.search.confirmation import confirmed_choice
-from unicorn.search.gain_left import gains_left
+from unicorn.search.gain_left import gain_left
 from unicorn.search.goals import Goal, measured_within
 from unicorn.search.incumbent import Standings, contenders
 from unicorn.search.state import named_row
@@ -95,8 +95,8 @@ def _choose(
 def _gain_left(evidence: Evidence, goal: Goal, chosen: Floats) -> Estimate:
     dataset = evidence.dataset
     failures = FailureModel.of(dataset) if dataset.failed.any() else None
-    gains = gains_left(dataset, evidence.ensemble, failures, goal, chosen, evidence.rng("gain left"))
-    return Estimate(value=float(np.median(gains)), interval=(0.0, float(np.quantile(gains, 0.95))), basis="estimated")
+    left = gain_left(dataset, evidence.ensemble, failures, goal, chosen, evidence.rng("gain left"))
+    return Estimate(value=left.median, interval=(0.0, left.most), basis="estimated")
 
 
 def _member(evidence: Evidence, standings: Standings, place: int, *, is_compared: bool) -> Side:

@@ -21,7 +21,7 @@ from unicorn.search.confirmation import (
     sure_of_one,
     trials_to_confirm,
 )
-from unicorn.search.gain_left import gains_left
+from unicorn.search.gain_left import gain_left
 from unicorn.search.goals import Aim, Bound, Goal, expected_improvement, sign_of
 from unicorn.search.hypervolume import leads
 from unicorn.search.incumbent import Standings, contenders
@@ -105,8 +105,7 @@ class _Search:
         earlier = standings.within & [dataset.runs_of(row)[0] < len(dataset) - PATIENCE for row in standings.rows]
         if not (earlier & (noise.scale.slope(score) * (standings.losses[:, 0] - aim.sign * score) <= margin)).any():
             return False
-        gains = gains_left(dataset, state.ensemble(), state.failures(), self.goal, best, state.rng)
-        return bool(gains.mean() <= margin)
+        return gain_left(dataset, state.ensemble(), state.failures(), self.goal, best, state.rng).mean <= margin
 
 
 def _confirm(state: SearchState, question: str, goal: Goal, chosen: Floats, start: Floats) -> Plan:
@@ -124,12 +123,12 @@ def _lean(state: SearchState, goal: Goal, search: Callable[[SearchState], Propos
     """One of the search's last trials. There may be no other left to undo its needless changes."""
     if (proposal := search(state)) is None or goal.start is None:
         return proposal
-    rows = state.untried(pruned(state, state.ensemble(), goal, proposal.row, goal.start)[None])
+    rows = state.untried(pruned(state, state.ensemble(guided=True), goal, proposal.row, goal.start)[None])
     return proposal._replace(row=rows[0]) if len(rows) else proposal
 
 
 def _standings(state: SearchState, goal: Goal, start: Floats) -> Standings:
-    ensemble = state.ensemble()
+    ensemble = state.ensemble(guided=True)
     return Standings.of(state.dataset, ensemble, state.noise, goal, contenders(state.dataset, ensemble, goal, [start]))
 
 
@@ -181,7 +180,7 @@ def _leader_to_repeat(state: SearchState, goal: Goal, start: Floats) -> Floats |
     if (unlucky := unlucky_rival(dataset, aim, favourite)) is not None or is_noiseless:
         return unlucky
     if not noise.is_measured and dataset.counts(dataset.working).max(initial=0) < MOST_REPEATS:
-        leaders = contenders(dataset, state.ensemble(), goal)[:2]
+        leaders = contenders(dataset, state.ensemble(guided=True), goal)[:2]
         less_run: Floats = leaders[dataset.counts(leaders).argmin()]
         return less_run
     places = np.flatnonzero(standings.within)

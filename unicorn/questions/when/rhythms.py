@@ -13,6 +13,7 @@ from unicorn.data.arrays import Floats, Indices
 from unicorn.data.repeats import robust_deviation
 from unicorn.io.dates import DAY_S
 from unicorn.questions.when.noise import running_median
+from unicorn.questions.when.series import means_by
 
 LEAST_CYCLES = 2.5
 CHANCE = 0.005  # of taking noise for a rhythm
@@ -58,7 +59,7 @@ def _offsets(values: Floats, cycle: Cycle) -> Floats | None:
     phases, phase_of = np.unique(slots % cycle.period, return_inverse=True)
     if len(phases) < 2 or len(slots) < LEAST_CYCLES * len(phases):
         return None
-    means, uses = np.bincount(slot_of, values) / np.bincount(slot_of), np.bincount(phase_of)
+    means, uses = means_by(slot_of, values), np.bincount(phase_of)
     middles = np.cumsum(uses) - (uses + 1) / 2
     offsets = np.zeros(len(phases))
     for _ in range(3):
