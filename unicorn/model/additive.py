@@ -17,7 +17,7 @@ from unicorn.data.arrays import Floats, Indices
 from unicorn.model.metropolis import compiled
 
 SHARES, SIZES = np.array([0.8, 0.15, 0.05]), np.array([0.012, 0.08, 0.5])  # of the three kinds; gains are logarithms
-PRIOR_STEPS = 100.0  # as if so many steps had shown those shares; how many steps act at all is learned
+PRIOR_STEPS = 30.0  # as if so many steps had shown those shares; how many steps act at all is learned
 NOTHING = 0.15  # of the errors; where that is less than the first size, it stands for it
 FREEDOM = 5.0
 USUAL_ERROR, ERROR_RUNS = 0.05, 1.0  # the prior: as if this many runs had shown this deviation

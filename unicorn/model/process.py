@@ -140,9 +140,8 @@ class Process:
 
     def _correction(self, prior: Floats, rng: np.random.Generator) -> Floats:
         """The weights that bend a function with these values at the runs towards the data."""
-        return self._solve(
-            self.outputs - prior - np.sqrt(self.amplitude * self.noise) * rng.standard_normal(len(prior))
-        )
+        errors = np.sqrt(self.amplitude * self.noise) * rng.standard_normal(len(prior))
+        return self._solve(self.outputs - prior - errors)
 
     def sample(self, rng: np.random.Generator) -> Callable[[Floats], Floats]:
         """One whole function from the posterior, by Matheron's rule on a sample of the prior."""

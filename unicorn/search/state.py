@@ -69,7 +69,7 @@ class SearchState:
         return self.models.on_top_of(sources[0], self.dataset, direct=direct) if sources else self.model(direct=direct)
 
     def ensemble(self, *, guided: bool = False) -> Ensemble:
-        """The models that judge what was measured. If `guided`, a source helps, so fresh runs must confirm the choice."""
+        """The models that judge what was measured. If `guided`, a source helps: fresh runs must then confirm."""
         return self.models.ensemble(self.dataset, next(iter(self.sources()), None) if guided else None)
 
     def sources(self) -> list[Transfer]:

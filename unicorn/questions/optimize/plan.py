@@ -105,7 +105,7 @@ class _Search:
         earlier = standings.within & [dataset.runs_of(row)[0] < len(dataset) - PATIENCE for row in standings.rows]
         if not (earlier & (noise.scale.slope(score) * (standings.losses[:, 0] - aim.sign * score) <= margin)).any():
             return False
-        return gain_left(dataset, state.ensemble(), state.failures(), self.goal, best, state.rng).mean <= margin
+        return bool(gain_left(dataset, state.ensemble(), state.failures(), self.goal, best, state.rng).mean <= margin)
 
 
 def _confirm(state: SearchState, question: str, goal: Goal, chosen: Floats, start: Floats) -> Plan:

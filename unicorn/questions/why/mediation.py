@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -33,12 +34,9 @@ class Mediation:
         events = [name for name in model.mechanisms if name != reading and name not in evidence.query.objectives]
         samples = model.samples([reading, *events], SAMPLES, rng) if len(model.mechanisms) > 1 else []
         games = [game(sample) for sample in samples]
-        self._carried: dict[str | None, Floats] = defaultdict(
-            lambda: np.zeros((SAMPLES, len(games[0][0])))
-        )  # s × p, in the objective's unit
-        self._moved: dict[str, Floats] = defaultdict(
-            lambda: np.zeros((SAMPLES, len(games[0][0])))
-        )  # s × p, in each event's
+        zeros = partial(np.zeros, (SAMPLES, len(games[0][0]) if games else 0))
+        self._carried: dict[str | None, Floats] = defaultdict(zeros)  # s × p, in the objective's unit
+        self._moved: dict[str, Floats] = defaultdict(zeros)  # s × p, in each event's
         for index, (sample, (playing, rows, weights)) in enumerate(zip(samples, games, strict=True)):
             values, steps = sample.by_last_step(model.features(rows), rng)
             for name, own in values.items():
