@@ -38,8 +38,9 @@ class Changes:
         )
         self.columns: Indices = table[:, 0].astype(np.intp)
         self._codes, self._is_a_step, self._odds, self._leanings = table[:, 1:].T
-        self._alone = np.where(np.arange(len(start)) == self.columns[:, None], self._codes[:, None], start)
-        safety = failures.safety(np.vstack([start, self._alone])) if failures else np.ones(1 + len(table))
+        alone = np.where(np.arange(len(start)) == self.columns[:, None], self._codes[:, None], start)
+        self._steps_taken = self.steps(alone)  # c × c, by each change alone
+        safety = failures.safety(np.vstack([start, alone])) if failures else np.ones(1 + len(table))
         self.is_safe: Mask = safety[1:] >= SAFE * safety[0]
 
     def steps(self, rows: Floats) -> Floats:
@@ -50,8 +51,8 @@ class Changes:
 
     def furthest(self) -> Indices:
         """For each change, the safe one of its option that goes furthest the same way. That takes its step too."""
-        counts = (steps := self.steps(self._alone) * self.is_safe[:, None]).sum(axis=1)
-        furthest: Indices = (steps * counts[:, None]).argmax(axis=0)
+        steps = self._steps_taken * self.is_safe[:, None]
+        furthest: Indices = (steps * steps.sum(axis=1, keepdims=True)).argmax(axis=0)
         return furthest
 
     def effects(self, draws: int, rng: np.random.Generator) -> Effects:
@@ -65,7 +66,7 @@ class Changes:
             gains -= BEYOND_A_BOUND * np.log1p(np.nan_to_num(excess).clip(0))
         gains = np.maximum(gains - gains[0], -WORST_LOSS)
         of_steps, error = draw_effects(self.steps(dataset.rows[runs]), gains, self._odds, self._leanings, draws, rng)
-        return Effects(of_steps @ self.steps(self._alone).T, error)
+        return Effects(of_steps @ self._steps_taken.T, error)
 
     def best(self, scores: Floats, most: int | None = None) -> Mask:
         """The safe changes whose scores are highest, and above zero; at most one for each option."""
