@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from planted import investigate, query_of
 
+from unicorn.campaign.loop import Campaign
 from unicorn.measure.adapter import Outcome
 from unicorn.model.additive import draw_effects
+from unicorn.store.trial import Trial
 
 RANGE = "{min: 0, max: 1000, default: 0}"
 
@@ -81,6 +83,19 @@ def test_among_many_settings_events_lead_from_a_poor_start_to_an_optimum_in_betw
     answer = investigate(asking(80, 60, values=RANGE), measure)[0].answers[0]
     assert sum(phases(answer.configuration).values()) < 1.15 * 30
     assert changes_of(answer).keys() == bests.keys()
+    truly_left = sum(phases(answer.configuration).values()) - 30
+    assert answer.gain_left.value == pytest.approx(truly_left, abs=3)
+
+
+@pytest.mark.parametrize("factor", [1, 2])
+def test_among_many_settings_progress_names_only_a_true_cause(factor):
+    rng, campaign, named = np.random.default_rng(0), Campaign(asking(70, 40, values="[0, 1]")), set()
+    for number in range(1, 31):
+        request = campaign.ask(41 - number)
+        latency = 100 * factor ** request.config["o3"] * rng.lognormal(0, 0.1)
+        campaign.tell(Trial(number, request.config, Outcome("ok", {"latency": latency}), *request[1:]))
+        named.add(campaign.leading_cause())
+    assert named - {None} == ({"o3"} if factor > 1 else set())
 
 
 def test_the_additive_model_finds_planted_effects_beside_outliers():

@@ -12,10 +12,13 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betainc
 
+from unicorn.data.design import Design
 from unicorn.model.causal import CausalModel
 
 PATHS_KEPT = 6  # into each node for each option, so that a dense graph stays cheap
+FALSE_LEADS = 0.01  # the chance, at each look, that an option without effect is named
 
 
 class Path(NamedTuple):
@@ -48,10 +51,21 @@ def edge_effects(
 
 
 def leading_option(model: CausalModel, reading: str) -> str | None:
-    """Of the options that every draw of a direct model holds, the one with the largest effect."""
+    """Of the options that every draw of a direct model holds, the one with the largest effect, if the runs show it."""
     sure = [name for name in model.design.options if model.confidence.get((name, reading)) == 1]
     effects = edge_effects(model, np.random.default_rng(0), draws=2)
-    return max(sure, key=lambda name: effects[name, reading], default=None)
+    leader = max(sure, key=lambda name: effects[name, reading], default=None)
+    return leader if leader and _stands_out(model.design, leader, reading) else None
+
+
+def _stands_out(design: Design, option: str, reading: str) -> bool:
+    """Among many options some fit by chance, and a short chain keeps those in every draw."""
+    scores, block = design.scores(reading), design.features[:, design.blocks[option]]
+    if len(scores) < 3 or not np.ptp(scores):
+        return False
+    explained = max(np.corrcoef(column, scores)[0, 1] ** 2 for column in block.T if np.ptp(column))
+    p_value = betainc(len(scores) / 2 - 1, 0.5, max(1 - explained, 0))  # of a t test of the slope
+    return bool(p_value * design.features.shape[1] < FALSE_LEADS)
 
 
 def ranked_paths(effects: Mapping[tuple[str, str], float], options: Collection[str], reading: str) -> list[Path]:

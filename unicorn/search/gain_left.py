@@ -11,11 +11,9 @@ from unicorn.data.dataset import Dataset
 from unicorn.model.causal import Ensemble
 from unicorn.model.failures.classifier import FailureModel
 from unicorn.search.candidates import neighbours, random_rows, valid
-from unicorn.search.changes import Changes
 from unicorn.search.exploration import option_weights
 from unicorn.search.goals import Goal, chance_of_all
 from unicorn.search.lean import LIKELY
-from unicorn.search.screening import screened_from
 
 SAMPLES = 40
 NEAR_ROWS, RANDOM_ROWS = 250, 100
@@ -45,9 +43,6 @@ def gain_left(
     features = dataset.encoding.features(np.vstack([chosen, _rivals(ensemble, failures, goal, chosen, dataset, rng)]))
     scores = scale.scores(np.array([sample(features) for sample in ensemble.samples([aim.reading], SAMPLES, rng)]))
     leads = (aim.sign * (scores[:, :1] - scores)).max(axis=1)
-    if (start := screened_from(dataset, goal)) is not None:  # either model may see what the other misses
-        by_changes = _by_changes(Changes(dataset, failures, goal, start), chosen, rng) / scale.spread
-        leads = max(leads, by_changes, key=np.median)
     most = WIDENING * np.quantile(leads, 0.95) + DETAIL * (len(dataset.groups) < dataset.encoding.size)
     gains = np.abs(scale.raw(level - aim.sign * np.append(leads, most)) - scale.raw(level))
     return GainLeft(float(np.median(gains[:-1])), float(gains[:-1].mean()), float(gains[-1]))
@@ -70,15 +65,3 @@ def _rivals(
     if goal.bounds:
         chances *= chance_of_all(goal.bounds, ensemble.predict(rows, goal.readings, draws=8), ensemble)
     return rows[np.flatnonzero(chances >= LIKELY)]
-
-
-def _by_changes(changes: Changes, chosen: Floats, rng: np.random.Generator) -> Floats:
-    """As logarithms: each option's best change against the chosen value, where that exceeds a run's error."""
-    draws, error = changes.effects(10 * SAMPLES, rng)
-    taken, leads = changes.steps(chosen[None])[0] > 0, np.zeros(len(draws))
-    for column in np.unique(changes.columns):
-        own = changes.columns == column
-        now = draws[:, own & taken].max(axis=1) if (own & taken).any() else 0.0
-        lead = draws[:, own & changes.is_safe].max(axis=1, initial=0) - now
-        leads += np.where(lead > error, lead, 0)
-    return leads

@@ -72,7 +72,7 @@ def answer(evidence: Evidence, question: Optimize) -> OptimumAnswer:
         before=before,
         after=after,
         front=front,
-        gain_left=_gain_left(evidence, goal._replace(start=start), chosen) if can_be_bettered else None,
+        gain_left=_gain_left(evidence, goal, chosen) if can_be_bettered else None,
         caveats=tuple(dict.fromkeys(warnings)),
     )
 
