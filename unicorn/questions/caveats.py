@@ -79,13 +79,11 @@ def no_run_has(missing: Sequence[str]) -> str:
 
 
 def about_waiting(evidence: Evidence, reading: str, options: Iterable[str]) -> Iterator[str]:
-    for option in options:
-        if (changes := evidence.posterior.changes(option, reading)).is_waiting(reading):
-            yield (
-                f"The time that {option} costs is spent waiting, off the CPU: it moves the wall time by about "
-                f"{changes.of('wall_time'):.2g} s, and the CPU time by {changes.of('cpu_time'):.2g} s. Look for a "
-                "sleep, a lock, I/O or another process."
-            )
+    if waiting := [option for option in options if evidence.posterior.changes(option, reading).is_waiting(reading)]:
+        yield (
+            f"The time that depends on {', '.join(waiting)} is mostly spent waiting, off the CPU. Look for a sleep, a "
+            "lock, I/O or another process."
+        )
 
 
 def runs(count: int) -> str:
