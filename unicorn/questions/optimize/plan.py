@@ -154,7 +154,7 @@ def _is_decided(state: SearchState, question: str, goal: Goal, chosen: Floats, s
         change = fresh_difference(state.dataset, state.noise(aim.reading), question, chosen, start)
         if change is not None and change.error > 0:
             chances.append(change.signed(aim.sign).chance_below(0))
-    if chances and state.left > 1 and len(fresh_runs(state.dataset, chosen, question)) < LEAST_FRESH_RUNS:
+    if chances and state.left and len(fresh_runs(state.dataset, chosen, question)) < LEAST_FRESH_RUNS:
         return False
     is_gain = len(chances) < len(goal.aims) or max(chances) >= sure_of_one(len(goal.aims))
     return is_gain and not any(1 - SURE < chance < LEANS_WORSE for chance in chances)
