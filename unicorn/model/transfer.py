@@ -15,7 +15,7 @@ from unicorn.data.sources import Source
 from unicorn.model.allowed_parents import AllowedParents, allowed_for_node, allowed_for_total_effect, variable_options
 from unicorn.model.causal import CausalModel, Mechanism
 from unicorn.model.chain import Chain, Task
-from unicorn.model.learner import PARENTS_OF_OBJECTIVE, QUICK, WARM_UP_STEPS, Learner
+from unicorn.model.learner import PARENTS_OF_OBJECTIVE, QUICK, QUICK_THROUGH_EVENTS, WARM_UP_STEPS, Learner
 from unicorn.model.transferred_mechanism import EMPHASIS, Forecast, TransferredMechanism
 
 SOURCE_EFFORT = QUICK._replace(draws=3, direct_steps=150, mediated_steps=60, fitted_runs=2000, warm_ups=3)
@@ -73,9 +73,10 @@ class Transfer:
     def _sample(
         self, name: str, design: Design, allowed: AllowedParents, forecast: Forecast | None, direct: bool
     ) -> Sequence[Mechanism]:
+        effort = QUICK if direct else QUICK_THROUGH_EVENTS
         if forecast is None:
             task = Task(design, design.scores(name), allowed.candidates, PARENTS_OF_OBJECTIVE, allowed.required)
-            return self._chain(direct, name, task, None).run(task, QUICK.draws, QUICK.direct_steps, self._rng)
+            return self._chain(direct, name, task, None).run(task, effort.draws, effort.direct_steps, self._rng)
         values, width = forecast.mean(design.features), design.features.shape[1]
         centre, factor = float(values.mean()), EMPHASIS / max(float(values.std()), 0.3)
         widened = replace(
@@ -88,10 +89,10 @@ class Transfer:
         # A mechanism that changed most likely kept its parents, and a few runs could not find them again.
         required = [_FORECAST, *(parent for parent in forecast.believed_parents if parent in allowed.candidates)]
         task = Task(widened, design.scores(name), [*allowed.candidates, _FORECAST], expected, required)
-        steps = QUICK.direct_steps if direct else QUICK.mediated_steps
+        steps = effort.direct_steps if direct else effort.mediated_steps
         return [
             TransferredMechanism.of(process, [p for p in process.parents if p != _FORECAST], forecast, centre, factor)
-            for process in self._chain(direct, name, task, forecast.parents).run(task, QUICK.draws, steps, self._rng)
+            for process in self._chain(direct, name, task, forecast.parents).run(task, effort.draws, steps, self._rng)
         ]
 
     def _chain(self, direct: bool, name: str, task: Task, start: Sequence[str] | None) -> Chain:

@@ -21,7 +21,6 @@ FIRST_RUNS = 6  # working configurations, before any model is asked
 SMALL_SPACE = 600  # every configuration is a candidate
 SCATTERED_ROWS = 200
 RECENT_RUNS = 200  # that a space-filling run keeps away from
-MEDIATED_DRAWS = 4
 RANKING_DRAWS = 4
 NOTABLE_GAIN = 0.03  # relative
 RANDOMISED_ROWS, AS_SAFE = 8, 0.9
@@ -50,11 +49,6 @@ def trials_without_gain(dataset: Dataset, aim: Aim) -> int:
     """Since the first run that came near the best one."""
     losses = np.nan_to_num(aim.sign * dataset.steady(aim.reading), nan=np.inf)
     return len(losses) - 1 - int((losses <= losses.min() + NOTABLE_GAIN * abs(losses.min())).argmax())
-
-
-def scoring_draws(model: CausalModel, readings: Sequence[str]) -> int:
-    """How many draws score candidates. A pass through the graph costs several mechanisms, so it gets fewer."""
-    return MEDIATED_DRAWS if set(model.mechanisms) - set(readings) else model.draws
 
 
 def path_effects(query: Query, model: CausalModel, readings: Sequence[str], rng: np.random.Generator) -> Floats:

@@ -47,26 +47,24 @@ class Models:
         """A direct model. It may be a few runs behind, since nothing is fitted for it."""
         return self._fits["direct"][1] if "direct" in self._fits else None
 
-    def fit(self, dataset: Dataset, *, direct: bool = False) -> CausalModel:
+    def fit(self, dataset: Dataset, source: Transfer | None = None, *, direct: bool = False) -> CausalModel:
         """Through the events or, if `direct`, on the options alone. Only that can learn from a cut run."""
+        if source is not None:
+            return self._kept(f"transferred, direct: {direct}", dataset, partial(source.model, direct=direct))
         if direct or not dataset.events or (dataset.cut & dataset.capped(self.targets)).any():
             return self._kept("direct", dataset, self._learners["runs"].direct)
         return self._kept("mediated", dataset, self._learners["runs"].mediated)
 
     def ensemble(self, dataset: Dataset, source: Transfer | None) -> Ensemble:
-        fit = self.fit if source is None else partial(self.on_top_of, source)
         kinds = (True, False) if dataset.events else (True,)
         name = f"ensemble, transferred: {source is not None}"
-        return self._kept(name, dataset, lambda runs: Ensemble([fit(runs, direct=kind) for kind in kinds]))
+        return self._kept(name, dataset, lambda runs: Ensemble([self.fit(runs, source, direct=kind) for kind in kinds]))
 
     def recent(self, dataset: Dataset) -> CausalModel:
         """As `fit`, but the model may lack the last few runs."""
         if "recent" in self._fits and dataset.ok.sum() < REFIT_GROWTH * self._fits["recent"][0].ok.sum():
             dataset = self._fits["recent"][0]
         return self._kept("recent", dataset, self.fit)
-
-    def on_top_of(self, source: Transfer, dataset: Dataset, *, direct: bool) -> CausalModel:
-        return self._kept(f"transferred, direct: {direct}", dataset, partial(source.model, direct=direct))
 
     def failures(self, dataset: Dataset) -> FailureModel | None:
         """Among many options a fit is slow, so one stands for some time while it foresees what the new runs do."""

@@ -65,8 +65,7 @@ class SearchState:
 
     def surrogate(self, *, direct: bool = False) -> CausalModel:
         """The model that picks the next trial. It builds on a source, if there is one."""
-        sources = self.sources()
-        return self.models.on_top_of(sources[0], self.dataset, direct=direct) if sources else self.model(direct=direct)
+        return self.models.fit(self.dataset, next(iter(self.sources()), None), direct=direct)
 
     def ensemble(self, *, guided: bool = False) -> Ensemble:
         """The models that judge what was measured. If `guided`, a source helps: fresh runs must then confirm."""

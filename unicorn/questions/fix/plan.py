@@ -14,7 +14,7 @@ from unicorn.questions.fix import Fix
 from unicorn.questions.fix.matching import is_surely_worse, needed_changes
 from unicorn.questions.fix.repairs import PARENTS, Attempts, aims_of, bounds_of, changes_in, small_repairs
 from unicorn.search.confirmation import confirm
-from unicorn.search.exploration import option_weights, path_effects, scoring_draws
+from unicorn.search.exploration import option_weights, path_effects
 from unicorn.search.failure_avoidance import discounted
 from unicorn.search.goals import Aim, Bound, Goal, chance_of_all
 from unicorn.search.reliability import lapses_of, until_steady
@@ -151,7 +151,7 @@ def _smaller(
     bounds = [_with_margin(state, bound) for bound in bounds]
 
     def acquisition(rows: Floats) -> Floats:
-        chance = chance_of_all(bounds, model.predict(rows, readings, scoring_draws(model, readings)), model, OPTIMISM)
+        chance = chance_of_all(bounds, model.predict(rows, readings), model, OPTIMISM)
         saved = fewest - changes_in(state.encoding, rows, start)
         return np.where(state.dataset.counts(rows) == 0, (discounted(state, rows, chance) + 1e-300) * saved, 0.0)
 

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from unicorn.data.arrays import Floats, Indices
-from unicorn.model.causal import Prediction
+from unicorn.model.causal import CausalModel, Prediction
 from unicorn.search.candidates import neighbours, random_rows, valid, whole_space
 from unicorn.search.costs import costs_of
 from unicorn.search.exploration import (
@@ -23,7 +23,6 @@ from unicorn.search.exploration import (
     option_weights,
     path_effects,
     randomised,
-    scoring_draws,
     spread_out,
     trials_without_gain,
 )
@@ -43,6 +42,13 @@ from unicorn.search.state import Proposal, SearchState
 from unicorn.search.strategies.base import STRATEGIES, Strategy
 
 Gain: TypeAlias = Callable[[Sequence[Prediction]], Floats]  # expected of each candidate, from its losses
+
+
+class _Acquisition(NamedTuple):
+    state: SearchState  # as this turn sees the runs
+    model: CausalModel
+    parents: Floats
+    score: Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -78,18 +84,44 @@ class CausalSearch(Strategy):
         return super().explore(state, goal) if _screened_from(state, goal) is None else None
 
     def suggest(self, state: SearchState, goal: Goal) -> Floats | None:
-        start, is_direct = _screened_from(state, goal), (len(state.dataset) + 1) % self.direct_every == 0
-        screened = None if start is None else self.screening.suggest(state, goal, start)
-        if screened is not None and not self.screening.heeds_the_graph(state.dataset):
-            return screened
-        is_late = state.left < self.exploiting_share * (state.left + len(state.dataset))
+        if (start := _screened_from(state, goal)) is None or (
+            row := self.screening.suggest(state, goal, start)
+        ) is None:
+            return self._along_paths(state, goal)
+        return self._with_sure_paths(state, goal, row) if self.screening.heeds_the_graph(state.dataset) else row
+
+    def _along_paths(self, state: SearchState, goal: Goal) -> Floats | None:
+        state, model, parents, score = self._acquisition(state, goal)
+        if (row := towards_the_edge(state, parents)) is not None:
+            return row
+        effects = path_effects(state.dataset.query, model, goal.readings, state.rng)
+        row = self._maximize(state, score, parents, option_weights(state.encoding, effects, self.off_path_share))
+        is_off_path = effects < self.least_effect * effects.max()
+        if row is None or goal.start is None or self._is_late(state) or is_off_path.sum() < self.least_off_path:
+            return row
+        return randomised(state, row, self.off_path_chance * is_off_path)
+
+    def _with_sure_paths(self, state: SearchState, goal: Goal, screened: Floats) -> Floats:
+        """The screening's trial, but for the options on sure, strong paths."""
+        state, model, parents, score = self._acquisition(state, goal)
+        effects = path_effects(state.dataset.query, model, goal.readings, state.rng)
+        is_on_path = self.screening.left_to_the_graph(model, goal.readings, effects)
+        parents, weights = np.where(is_on_path, parents, screened), np.sqrt(effects) * is_on_path
+        row = self._maximize(state, score, parents, weights, is_near=True) if weights.any() else None
+        return first_safe(state, parents[:0] if row is None else row[None], screened)
+
+    def _is_late(self, state: SearchState) -> bool:
+        return state.left < self.exploiting_share * (state.left + len(state.dataset))
+
+    def _acquisition(self, state: SearchState, goal: Goal) -> _Acquisition:
         turn = None if goal.start is None else trials_without_gain(state.dataset, goal.aims[0]) % self.turns
-        novelty = novelty_given(state.encoding, state.dataset.rows) if turn == self.turns - 1 and not is_late else None
+        is_novel = turn == self.turns - 1 and not self._is_late(state)
+        novelty = novelty_given(state.encoding, state.dataset.rows) if is_novel else None
         if turn == 0:
             state = with_cliffs_as_failures(state, goal.aims[0], self.least_fall)
-        dataset, model = state.dataset, state.surrogate(direct=is_direct)
-        draws, measured = scoring_draws(model, goal.readings), contenders(dataset, model, goal)
-        views, within = model.predict(measured, goal.readings, draws), measured_within(dataset, goal.bounds, measured)
+        dataset, model = state.dataset, state.surrogate(direct=(len(state.dataset) + 1) % self.direct_every == 0)
+        measured = contenders(dataset, model, goal)
+        views, within = model.predict(measured, goal.readings), measured_within(dataset, goal.bounds, measured)
         gain: Gain | None = None
         costs = costs_of(state)
         if within.any():
@@ -99,26 +131,14 @@ class CausalSearch(Strategy):
         else:
             parents = measured[np.argsort(-chance_of_all(goal.bounds, views, model))[: self.parents]]
 
-        def acquisition(rows: Floats) -> Floats:
-            predictions = model.predict(rows, goal.readings, draws)
+        def score(rows: Floats) -> Floats:
+            predictions = model.predict(rows, goal.readings)
             chance = chance_of_all(goal.bounds, predictions, model, self.widening)
             unknown = self.novelty_variance * novelty(rows) if novelty else 0.0
             losses = [Prediction(means, self.widening**2 * own + unknown) for means, own in goal.losses(predictions)]
             return discounted(state, rows, chance * gain(losses) if gain else chance) / costs(rows)
 
-        if screened is None and (row := towards_the_edge(state, parents)) is not None:
-            return row
-        effects = path_effects(dataset.query, model, goal.readings, state.rng)
-        if screened is not None:
-            is_on_path = self.screening.left_to_the_graph(model, goal.readings, effects)
-            parents, weights = np.where(is_on_path, parents, screened), np.sqrt(effects) * is_on_path
-            row = self._maximize(state, acquisition, parents, weights, is_near=True) if weights.any() else None
-            return first_safe(state, parents[:0] if row is None else row[None], screened)
-        row = self._maximize(state, acquisition, parents, option_weights(state.encoding, effects, self.off_path_share))
-        is_off_path = effects < self.least_effect * effects.max()
-        if row is None or goal.start is None or is_late or is_off_path.sum() < self.least_off_path:
-            return row
-        return randomised(state, row, self.off_path_chance * is_off_path)
+        return _Acquisition(state, model, parents, score)
 
     def _over_the_best(self, means: Floats) -> tuple[Indices, Gain]:
         """`means` are draws × configurations. The best by its own runs, which comes first there, is a parent too."""
