@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from planted import investigate, query_of
+from planted import investigate, measure_all, query_of
 
 from unicorn.campaign.loop import Campaign
 from unicorn.measure.adapter import Outcome
@@ -55,6 +55,15 @@ def test_many_settings_that_harm_or_crash_cost_few_trials():
     assert gains.keys() <= changes_of(result.answers[0]).keys()
     assert len(changes_of(result.answers[0])) <= 5
     assert sum(trial.outcome.status != "ok" for trial in trials) <= 10
+
+
+def test_among_many_settings_each_is_tried_both_ways():
+    rng = np.random.default_rng(0)
+    _, trials = measure_all(
+        asking(100, 30, values=RANGE.replace("default: 0", "default: 500")),
+        lambda _: {"latency": rng.lognormal(0, 0.03)},
+    )
+    assert all(min(values) < 500 < max(values) for values in zip(*(t.config.values() for t in trials), strict=True))
 
 
 def test_among_many_settings_a_limit_rules_out_the_largest_gain():

@@ -35,6 +35,7 @@ class Screening:
 
     group_share: float = 0.2  # of the options, in a trial that no effect guides
     powers: tuple[float, float] = (0.9, 2.1)  # on a change's odds, at the first trial and the last: groups narrow
+    untried_chance: float = 0.6  # the least for a change that no run has had, since any may be the largest gain
     retuning: float = 0.03  # the chance that a change which is kept tries another value
     # The graph sets the options on sure, strong paths. That blurs the groups, so it needs events and some runs.
     runs_before_graph: int = 10
@@ -61,12 +62,15 @@ class Screening:
         furthest = changes.furthest()
         is_due = (furthest == np.arange(len(odds))) | (abs(np.median(draws, axis=0))[furthest] > 2 * price_for(error))
         is_due |= _has_few_values(state.encoding)[changes.columns]
+        runs = changes.steps(state.dataset.rows).sum(axis=0)
+        is_untried = (runs == 0) & (np.median(draws, axis=0) > -2 * price_for(error))
+        chances = is_due * np.maximum(odds / (1 + odds), self.untried_chance * is_untried)
         for attempt in range(ATTEMPTS):
             if state.dataset.ok.sum() >= FIRST_RUNS and state.dataset.query.rank_paths:
-                is_in = rng.random(len(odds)) < is_due * odds / (1 + odds) * np.where(odds < 1, 0.8**attempt, 1)
+                is_in = rng.random(len(odds)) < chances * np.where(odds < 1, 0.8**attempt, 1)
                 chosen = changes.best(is_in * (net.mean(axis=0).clip(0) + rng.uniform(1e-3, 0.05, len(odds))))
             else:
-                novelty = rng.lognormal(0, 0.35, len(odds)) / (1 + changes.steps(state.dataset.rows).sum(axis=0))
+                novelty = rng.lognormal(0, 0.35, len(odds)) / (1 + runs)
                 count = is_kept.sum() + max(round(self.group_share * len(start) * 0.8**attempt), 1)
                 chosen = changes.best(np.where(is_kept, np.inf, is_due * novelty), int(count))
             row = changes.applied(chosen)
