@@ -36,6 +36,14 @@ def test_only_the_options_that_matter_leave_the_start(options, noise):
     assert [cause.option for cause in answer.root_causes] == ["o3", "o7"]
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_no_trial_is_spared_while_the_winner_has_few_fresh_runs(seed):
+    rng = np.random.default_rng(0)
+    query = asking(80, 30, seed, values="[1, 0]")
+    _, trials = measure_all(query, lambda c: {"latency": (1 + c["o3"]) * rng.lognormal(0, 0.03)})
+    assert len(trials) == 30 or sum(t.purpose == "confirm" and not t.config["o3"] for t in trials) >= 3
+
+
 def test_a_small_gain_without_noise_is_kept():
     answer = investigate(asking(8, 40), lambda c: {"latency": 100 + 50 * c["o3"] + 0.5 * c["o7"]})[0].answers[0]
     assert changes_of(answer) == {"o3": 0, "o7": 0}

@@ -63,7 +63,7 @@ def _stands_out(design: Design, option: str, reading: str) -> bool:
     scores, block = design.scores(reading), design.features[:, design.blocks[option]]
     if len(scores) < 3 or not np.ptp(scores):
         return False
-    explained = max(np.corrcoef(column, scores)[0, 1] ** 2 for column in block.T if np.ptp(column))
+    explained = max((np.corrcoef(column, scores)[0, 1] ** 2 for column in block.T if np.ptp(column)), default=0)
     p_value = betainc(len(scores) / 2 - 1, 0.5, max(1 - explained, 0))  # of a t test of the slope
     return bool(p_value * design.features.shape[1] < FALSE_LEADS)
 

@@ -84,9 +84,8 @@ class CausalSearch(Strategy):
         return super().explore(state, goal) if _screened_from(state, goal) is None else None
 
     def suggest(self, state: SearchState, goal: Goal) -> Floats | None:
-        if (start := _screened_from(state, goal)) is None or (
-            row := self.screening.suggest(state, goal, start)
-        ) is None:
+        start = _screened_from(state, goal)
+        if start is None or (row := self.screening.suggest(state, goal, start)) is None:
             return self._along_paths(state, goal)
         return self._with_sure_paths(state, goal, row) if self.screening.heeds_the_graph(state.dataset) else row
 
