@@ -40,7 +40,8 @@ def tune(meter: Meter) -> None:
     names, parameters = [f"x{column}" for column in range(len(meter.sizes))], []
     for name, size, ordered in zip(names, meter.sizes, meter.ordered, strict=True):
         ranks, words = {"type": "int", "lb": 0, "ub": size - 1}, {"type": "cat", "categories": list(range(size))}
-        parameters.append({"name": name, **(ranks if ordered or size == 2 else words)})
+        # As a number, a switch starts with a length scale near zero, from which HEBO's fit does not recover.
+        parameters.append({"name": name, **(ranks if ordered and size > 2 else words)})
     with warnings.catch_warnings(action="ignore"):
         optimizer = HEBO(DesignSpace().parse(parameters), rand_sample=FIRST_TRIALS, scramble_seed=meter.seed)
         while meter.left:
