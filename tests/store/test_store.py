@@ -3,6 +3,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -187,6 +188,15 @@ def kill_while_writing(folder, after):
         lines = [writer.stdout.readline() for _ in range(after)]
         writer.kill()
         return int(b"".join([*lines, writer.stdout.read()]).split()[-1])
+
+
+def test_calls_that_create_a_store_at_once_do_not_take_its_journal_for_a_file_of_the_users(tmp_path):
+    manual = query("command: bench --level {level} --mode {mode}\n  timeout: 5s", "manual: true")
+    folders = [tmp_path / str(number) for number in range(200)]  # one start in twenty meets the journal
+    with ThreadPoolExecutor(6) as pool:
+        for folder in folders:
+            list(pool.map(lambda out: Store.open(out, manual).close(), [folder] * 6))
+    assert {Store.read(folder).revision() for folder in folders} == {1}
 
 
 def test_kill_loses_and_doubles_nothing(tmp_path):

@@ -43,9 +43,11 @@ def check_target(path: Path, inputs: Iterable[Path | None] = (), kind: Kind | No
     check_not_input(path, inputs)
     try:
         objection = _objection(path, kind)
+    except FileNotFoundError:  # another process has just removed it
+        return
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
-    if objection:
+    if objection and os.path.lexists(path):
         raise InputError(f"{path} {objection}. Move it away, or write somewhere else.")
 
 

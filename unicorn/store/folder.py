@@ -27,13 +27,13 @@ def check_outputs(folder: Path) -> None:
 
 def check_folder(folder: Path, *, holds_campaign: bool) -> None:
     """Refuses a folder in which a campaign would replace somebody else's file."""
-    must_be_empty = [LOCK_FILE]
     if not holds_campaign:
         check_outputs(folder)
-    if not (folder / schema.FILE_NAME).exists():
-        must_be_empty += _SQLITE_SIDE_FILES
-    for path in (folder / name for name in must_be_empty):
-        if path.is_symlink() or (path.exists() and path.stat().st_size):
+    if _has_content(folder / LOCK_FILE):
+        raise foreign(folder / LOCK_FILE)
+    for path in (folder / name for name in _SQLITE_SIDE_FILES):
+        # In this order: another call may be creating the store, which is there before its side files.
+        if _has_content(path) and not (folder / schema.FILE_NAME).exists():
             raise foreign(path)
 
 
@@ -103,6 +103,13 @@ def clearing_drafts(folder: Path) -> Iterator[None]:
             draft.unlink()
 
 
+def _has_content(path: Path) -> bool:
+    try:
+        return path.is_symlink() or path.stat().st_size > 0
+    except FileNotFoundError:
+        return False
+
+
 def _spare_path(folder: Path, name: str) -> Path:
     return folder / f"campaign.{name}"
 
@@ -119,6 +126,6 @@ def _is_ours(path: Path, name: str) -> bool:
 def _remove(path: Path, name: str) -> None:
     try:
         if path.is_file() and _is_ours(path, name):
-            path.unlink()
+            path.unlink(missing_ok=True)
     except OSError as error:
         raise MeasurementError(f"Cannot remove {path}: {error.strerror}.") from error
