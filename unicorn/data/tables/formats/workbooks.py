@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple, TypeAlias
@@ -50,9 +51,10 @@ def _read(file: TableFile) -> Table | None:
     try:
         percents = dict(_scanned_sheets(path))
         with CalamineWorkbook.from_path(path) as book:
-            found = (_candidate(book.get_sheet_by_name(name), file.expected) for name in percents)
+            sheet_named = partial(book.get_sheet_by_name, load_merged_cells=True)
+            found = (_candidate(sheet_named(name), file.expected) for name in percents)
             chosen = _chosen(path, [candidate for candidate in found if candidate])
-            return _table(path, book.get_sheet_by_name(chosen.name), chosen.header_row, percents[chosen.name])
+            return _table(path, sheet_named(chosen.name), chosen.header_row, percents[chosen.name])
     except (PasswordError, zipfile.BadZipFile):
         raise InputError(
             f"{path} is not an Excel workbook, or it has a password. Save it as .xlsx without one, or as CSV."
