@@ -48,6 +48,9 @@ class Effort(NamedTuple):
     fitted_runs: int = 0  # that each draw is then fitted to, at linear cost
     warm_ups: int = 0
 
+    def steps(self, is_direct: bool) -> int:
+        return self.direct_steps if is_direct else self.mediated_steps
+
 
 QUICK = Effort(draws=8, direct_steps=30, mediated_steps=16, tuning_runs=150)
 QUICK_THROUGH_EVENTS = QUICK._replace(draws=4, direct_steps=60, mediated_steps=20)  # each draw is several mechanisms
@@ -191,7 +194,7 @@ class _Fit:
         task = Task(design, scores[design.runs], allowed.candidates, expected, allowed.required, allowed.log_odds)
         for _ in range(max(effort.warm_ups, key not in self._chains)):
             self._chains.setdefault(key, Chain()).run(task, 1, WARM_UP_STEPS, self._rng, hint)
-        steps = effort.direct_steps if self._is_direct else effort.mediated_steps
+        steps = effort.steps(self._is_direct)
         if len(cut := np.flatnonzero(self._dataset.cut[design.runs])):
             sign = -1 if self._dataset.query.objectives.get(name) == "maximize" else 1
             processes = draws_beyond_bounds(self._chains[key], task, cut, sign, effort.draws, steps, self._rng)

@@ -89,7 +89,7 @@ class Transfer:
         # A mechanism that changed most likely kept its parents, and a few runs could not find them again.
         required = [_FORECAST, *(parent for parent in forecast.believed_parents if parent in allowed.candidates)]
         task = Task(widened, design.scores(name), [*allowed.candidates, _FORECAST], expected, required)
-        steps = effort.direct_steps if direct else effort.mediated_steps
+        steps = effort.steps(direct)
         return [
             TransferredMechanism.of(process, [p for p in process.parents if p != _FORECAST], forecast, centre, factor)
             for process in self._chain(direct, name, task, forecast.parents).run(task, effort.draws, steps, self._rng)

@@ -25,7 +25,7 @@ def price_for(error: float) -> float:
     return min(max(PRICE_OF_ERROR * error, LEAST_PRICE), MOST_PRICE)
 
 
-class Changes:
+class SingleChanges:
     def __init__(self, dataset: Dataset, failures: FailureModel | None, goal: Goal, start: Floats) -> None:
         self._dataset, self._bounds, self._aim, self._start = dataset, goal.bounds, goal.aims[0], start
         options = zip(dataset.encoding.names, dataset.encoding.axes, dataset.rows.T.tolist(), strict=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from unicorn.data.arrays import Floats, Indices
 from unicorn.search.candidates import valid
-from unicorn.search.changes import Changes, price_for
+from unicorn.search.changes import SingleChanges, price_for
 from unicorn.search.goals import Goal, measured_within
 from unicorn.search.incumbent import CLEAR
 from unicorn.search.lean import pruned
@@ -24,7 +24,7 @@ class Finalists:
     """The changes that pay by the additive model, the incumbent as the Gaussian process prunes it, and as it is."""
 
     def __init__(self, state: SearchState, goal: Goal, start: Floats, incumbent: Floats) -> None:
-        changes = Changes(state.dataset, state.failures(), goal, start)
+        changes = SingleChanges(state.dataset, state.failures(), goal, start)
         draws, error = changes.effects(DRAWS, state.rng)
         paying = changes.applied(changes.best(np.median(draws, axis=0) - LAST_PRICE * price_for(error)))
         leaner = pruned(state, state.ensemble(guided=True), goal, incumbent, start)

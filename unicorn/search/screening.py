@@ -17,7 +17,7 @@ from unicorn.data.dataset import Dataset
 from unicorn.data.encoding import Encoding
 from unicorn.model.causal import CausalModel
 from unicorn.search.candidates import valid
-from unicorn.search.changes import Changes, price_for
+from unicorn.search.changes import SingleChanges, price_for
 from unicorn.search.goals import Goal
 from unicorn.search.hints import FEW_VALUES
 from unicorn.search.state import SearchState
@@ -52,18 +52,19 @@ class Screening:
         return is_left
 
     def suggest(self, state: SearchState, goal: Goal, start: Floats) -> Floats | None:
-        changes, rng = Changes(state.dataset, state.failures(), goal, start), state.rng
+        changes, rng = SingleChanges(state.dataset, state.failures(), goal, start), state.rng
         draws, error = changes.effects(DRAWS, rng)
-        net = draws - price_for(error)
+        price, typical = price_for(error), np.median(draws, axis=0)
+        net = draws - price
         gain, loss = net.clip(0).mean(axis=0) + 1e-5, (-net).clip(0).mean(axis=0) + 1e-5
         odds = (gain / loss) ** np.interp(len(state.dataset), (0, len(state.dataset) + state.left), self.powers)
         is_kept = changes.best(net.mean(axis=0) - net.std(axis=0))
         # One value of a range tells whether the option does anything. Nearer ones wait until it has.
         furthest = changes.furthest()
-        is_due = (furthest == np.arange(len(odds))) | (abs(np.median(draws, axis=0))[furthest] > 2 * price_for(error))
+        is_due = (furthest == np.arange(len(odds))) | (abs(typical)[furthest] > 2 * price)
         is_due |= _has_few_values(state.encoding)[changes.columns]
         runs = changes.steps(state.dataset.rows).sum(axis=0)
-        is_untried = (runs == 0) & (np.median(draws, axis=0) > -2 * price_for(error))
+        is_untried = (runs == 0) & (typical > -2 * price)
         chances = is_due * np.maximum(odds / (1 + odds), self.untried_chance * is_untried)
         for attempt in range(ATTEMPTS):
             if state.dataset.ok.sum() >= FIRST_RUNS and state.dataset.query.rank_paths:
