@@ -65,6 +65,19 @@ def test_many_settings_that_harm_or_crash_cost_few_trials():
     assert sum(trial.outcome.status != "ok" for trial in trials) <= 10
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_among_many_switches_two_that_pay_only_together_are_found_beside_harmful_ones(seed):
+    rng, harms = np.random.default_rng(seed), {"o2": 1.5, "o40": 0.5, "o77": 0.3}
+
+    def measure(config):
+        harm = sum(size * config[name] for name, size in harms.items())
+        return {"latency": 100 * math.exp(harm - 0.6 * config["o15"] * config["o91"]) * rng.lognormal(0, 0.02)}
+
+    answer = investigate(asking(110, 80, seed, values="[0, 1]"), measure)[0].answers[0]
+    assert answer.improved
+    assert changes_of(answer) == {"o15": 1, "o91": 1}
+
+
 def test_among_many_settings_each_is_tried_both_ways():
     rng = np.random.default_rng(0)
     _, trials = measure_all(

@@ -26,9 +26,13 @@ def price_for(error: float) -> float:
 
 
 class SingleChanges:
-    def __init__(self, dataset: Dataset, failures: FailureModel | None, goal: Goal, start: Floats) -> None:
+    def __init__(
+        self, dataset: Dataset, failures: FailureModel | None, goal: Goal, start: Floats, runs: int | None = None
+    ) -> None:
+        """Only the first so many `runs` count; by default, all."""
+        self._is_seen = np.arange(len(dataset)) < (runs or len(dataset))
         self._dataset, self._bounds, self._aim, self._start = dataset, goal.bounds, goal.aims[0], start
-        options = zip(dataset.encoding.names, dataset.encoding.axes, dataset.rows.T.tolist(), strict=True)
+        options = zip(dataset.encoding.names, dataset.encoding.axes, dataset.rows[:runs].T.tolist(), strict=True)
         table = np.array(
             [
                 (column, *change)
@@ -59,7 +63,7 @@ class SingleChanges:
         """Each change's gain (d × c), as a logarithm. A run that was cut counts at its bound."""
         dataset, reading = self._dataset, self._aim.reading
         readings = np.where(dataset.capped([reading]), dataset.readings[reading], dataset.steady(reading))
-        gains = -self._aim.sign * np.log(readings[runs := np.isfinite(readings)])
+        gains = -self._aim.sign * np.log(readings[runs := self._is_seen & np.isfinite(readings)])
         for bound in self._bounds if all(dataset.has(bound.reading) for bound in self._bounds) else ():
             values = dataset.readings[bound.reading][runs]
             excess = bound.sign * (values - bound.limit) / (abs(bound.limit) or np.nanstd(values) or 1.0)

@@ -70,10 +70,11 @@ def option_weights(encoding: Encoding, effects: Floats, off_path_share: float = 
     return weights
 
 
-def randomised(state: SearchState, row: Floats, chances: Floats) -> Floats:
-    """The row with each option drawn afresh by its chance, as far as that is valid and safe."""
-    drawn = state.encoding.at(state.rng.random((RANDOMISED_ROWS, len(row))))
-    return first_safe(state, np.where(state.rng.random(drawn.shape) < chances, drawn, row), row)
+def randomised(state: SearchState, row: Floats, chances: Floats, source: Floats | None = None) -> Floats:
+    """The row with each option drawn afresh, or taken from `source`, by its chance, where that is valid and safe."""
+    shape = RANDOMISED_ROWS, len(row)
+    drawn = state.encoding.at(state.rng.random(shape)) if source is None else source
+    return first_safe(state, np.where(state.rng.random(shape) < chances, drawn, row), row)
 
 
 def first_safe(state: SearchState, rows: Floats, otherwise: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, partial
 from typing import Any, TypeVar, cast
 
@@ -31,6 +31,7 @@ class Models:
         self._learners: dict[str, Learner] = defaultdict(partial(Learner, targets, rng))
         self._fits: dict[str, tuple[Dataset, Any]] = {}
         self._trusted, self._judged_at = list(transfers), 0
+        self.acting_changes: dict[Hashable, float] = {}  # how many, at each of the screening's looks
 
     @cached_property
     def observed(self) -> Models:

@@ -18,6 +18,7 @@ from unicorn.data.encoding import Encoding
 from unicorn.model.causal import CausalModel
 from unicorn.search.candidates import valid
 from unicorn.search.changes import SingleChanges, price_for
+from unicorn.search.exploration import NOTABLE_GAIN
 from unicorn.search.goals import Goal
 from unicorn.search.hints import FEW_VALUES
 from unicorn.search.state import SearchState
@@ -27,6 +28,10 @@ LISTED_SHARE = 0.25
 FIRST_RUNS = 8
 DRAWS = 64
 ATTEMPTS = 20  # at a valid trial
+MOST_RANGES = 0.25  # of the options; among more, the Gaussian process crashes more runs and keeps needless changes
+FEW_ACTING = 20  # changes; a few of them are only what the prior expects
+FIRST_LOOK, LOOK_EVERY, LOOK_DRAWS = 20, 10, 500
+LAST_LOOK = 0.6  # of the trials; after that, too few are left for another search
 
 
 @dataclass(frozen=True)
@@ -101,3 +106,23 @@ def screened_from(dataset: Dataset, goal: Goal) -> Floats | None:
         return None
     is_positive = not (dataset.readings[goal.aims[0].reading] <= 0).any()
     return goal.start if is_positive and dataset.ok[dataset.runs_of(goal.start)].any() else None
+
+
+def do_few_act(state: SearchState, goal: Goal, start: Floats) -> bool:
+    """If so, the Gaussian process takes over: it can hold them all, and finds the changes that pay only together.
+
+    Each look is at a fixed number of first runs, so the verdict lasts, and a resumed campaign comes to the same.
+    """
+    dataset, counts = state.dataset, state.models.acting_changes
+    if np.mean([axis.size > FEW_VALUES for axis in dataset.encoding.axes]) > MOST_RANGES:
+        return False
+    for runs in range(FIRST_LOOK, int(min(len(dataset), LAST_LOOK * (len(dataset) + state.left))) + 1, LOOK_EVERY):
+        if dataset.ok[:runs].sum() < FIRST_RUNS:
+            continue
+        if (key := (*goal.readings, start.tobytes(), runs)) not in counts:
+            changes = SingleChanges(dataset, None, goal, start, runs)
+            draws = changes.effects(LOOK_DRAWS, np.random.default_rng(runs)).draws
+            counts[key] = float((abs(draws) > NOTABLE_GAIN).sum(axis=1).mean())
+        if counts[key] <= FEW_ACTING:
+            return True
+    return False

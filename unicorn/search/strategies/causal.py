@@ -37,7 +37,7 @@ from unicorn.search.goals import Goal, chance_of_all, expected_improvement, meas
 from unicorn.search.hypervolume import OpenRegion, undominated
 from unicorn.search.incumbent import contenders
 from unicorn.search.novelty import novelty_given
-from unicorn.search.screening import Screening, screened_from
+from unicorn.search.screening import Screening, do_few_act, is_wide, screened_from
 from unicorn.search.state import Proposal, SearchState
 from unicorn.search.strategies.base import STRATEGIES, Strategy
 
@@ -74,6 +74,9 @@ class CausalSearch(Strategy):
     least_off_path: int = 8  # options; the acquisition explores fewer well enough by itself
     least_effect: float = 0.01  # of the strongest path's
     exploiting_share: float = 0.25  # of the trials, the last, which only follow the model
+    # Among very many options, those trials also take back each change off the paths with this chance. Undoing them all
+    # at the end would fail wherever the model has missed one that pays.
+    undoing_chance: float = 0.3
     # While trials gain nothing, they take turns: the first describes cliffs by rules, which may shut out too much, and
     # the last favours the pairs of values that few runs have had.
     turns: int = 3
@@ -96,9 +99,11 @@ class CausalSearch(Strategy):
         effects = path_effects(state.dataset.query, model, goal.readings, state.rng)
         row = self._maximize(state, score, parents, option_weights(state.encoding, effects, self.off_path_share))
         is_off_path = effects < self.least_effect * effects.max()
-        if row is None or goal.start is None or self._is_late(state) or is_off_path.sum() < self.least_off_path:
+        if row is None or goal.start is None or is_off_path.sum() < self.least_off_path:
             return row
-        return randomised(state, row, self.off_path_chance * is_off_path)
+        if not self._is_late(state):
+            return randomised(state, row, self.off_path_chance * is_off_path)
+        return randomised(state, row, self.undoing_chance * is_off_path, goal.start) if is_wide(state.dataset) else row
 
     def _with_sure_paths(self, state: SearchState, goal: Goal, screened: Floats) -> Floats:
         """The screening's trial, but for the options on sure, strong paths."""
@@ -182,9 +187,9 @@ class CausalSearch(Strategy):
 
 
 def _screened_from(state: SearchState, goal: Goal) -> Floats | None:
-    """A source under `reuse` has done the screening."""
+    """None once the screening is over. A source under `reuse` has done it."""
     start = screened_from(state.dataset, goal)
-    return None if start is None or state.sources() else start
+    return None if start is None or state.sources() or do_few_act(state.observed or state, goal, start) else start
 
 
 STRATEGIES["causal"] = CausalSearch()
