@@ -103,10 +103,10 @@ class Campaign:
     def survivors(self) -> list[int]:
         """Every descendant inherits the variable, wherever it goes."""
         mark, found = f"TMPDIR={self.scratch}\0".encode(), []
-        for environment in Path("/proc").glob("[0-9]*/environ"):
+        for process in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
-                if mark in environment.read_bytes():
-                    found.append(int(environment.parent.name))
+                if mark in (process / "environ").read_bytes():
+                    found.append(int(process.name))
         return found
 
     def check(self) -> Iterator[str]:

@@ -60,9 +60,9 @@ def eventually(condition):
 
 def survivors(folder):
     found = []
-    for link in Path("/proc").glob("[0-9]*/cwd"):
+    for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
-            found += [link.parent.name] * (link.readlink() == folder)
+            found += [process.name] * ((process / "cwd").readlink() == folder)
     return found
 
 

@@ -30,11 +30,11 @@ def survivors(tmp_path):
 
     def find():
         found = []
-        for link in Path("/proc").glob("[0-9]*/cwd"):
+        for process in Path("/proc").glob("[0-9]*"):  # a glob that looks inside raises if a process ends meanwhile
             try:
-                arguments = link.with_name("cmdline").read_bytes()  # none once it is exiting
-                if link.readlink() == tmp_path and arguments and b"supervisor_main" not in arguments:
-                    found.append(int(link.parent.name))
+                arguments = (process / "cmdline").read_bytes()  # none once it is exiting
+                if (process / "cwd").readlink() == tmp_path and arguments and b"supervisor_main" not in arguments:
+                    found.append(int(process.name))
             except OSError:
                 continue
         return found
