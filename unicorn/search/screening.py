@@ -119,7 +119,7 @@ def do_few_act(state: SearchState, goal: Goal, start: Floats) -> bool:
     for runs in range(FIRST_LOOK, int(min(len(dataset), LAST_LOOK * (len(dataset) + state.left))) + 1, LOOK_EVERY):
         if dataset.ok[:runs].sum() < FIRST_RUNS:
             continue
-        if (key := (*goal.readings, start.tobytes(), runs)) not in counts:
+        if (key := (*goal.aims, *goal.bounds, start.tobytes(), runs)) not in counts:
             changes = SingleChanges(dataset, None, goal, start, runs)
             draws = changes.effects(LOOK_DRAWS, np.random.default_rng(runs)).draws
             counts[key] = float((abs(draws) > NOTABLE_GAIN).sum(axis=1).mean())
