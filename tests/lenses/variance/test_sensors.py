@@ -1,6 +1,7 @@
 """Each line that is marked must get a sensor of that kind, and no other line may."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -17,7 +18,7 @@ C_PROGRAM = """\
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-#define SIZE 30000
+#define SIZE 300000
 double grid[SIZE];
 int budget, limits[2] = {5, 5};
 pthread_barrier_t barrier;
@@ -108,17 +109,26 @@ def marked(source):
     ]
 
 
+def run_for_a_second(program, folder):
+    """The watcher needs 0.4 s to learn how long work usually takes, and processors differ in how much that is."""
+    for doublings in range(12):
+        run, before_s = [*program, str(200 << doublings)], os.times().children_user
+        ran = subprocess.run(run, cwd=folder, capture_output=True, text=True)
+        if os.times().children_user - before_s >= 1:
+            return ran
+    pytest.fail(f"The program does no work: {ran.stderr}")
+
+
 @pytest.mark.parametrize(("name", "source"), [("p.c", C_PROGRAM), ("p.py", PYTHON_PROGRAM)], ids=["c", "python"])
 def test_fixed_work_is_found_and_the_copy_does_the_same(tmp_path, name, source):
     (tmp_path / name).write_text(source)
     sensors, _ = instrument(tmp_path, tmp_path / "copy")
     assert [(sensor.line, sensor.activity) for sensor in sensors] == marked(source)
     assert (tmp_path / name).read_text() == source
-    run = ["./p", "9000"] if name == "p.c" else [sys.executable, name, "900"]
     for folder in (tmp_path, tmp_path / "copy") if name == "p.c" else ():
         subprocess.run(["cc", "-O1", "-Wall", "-Werror", "-pthread", name, "-o", "p"], cwd=folder, check=True)
-    plain = subprocess.run(run, cwd=tmp_path, capture_output=True, text=True)
-    watched = command(tmp_path / "copy", "watch", "--sensors-only", "--out", "out", "--", *run)
+    plain = run_for_a_second(["./p"] if name == "p.c" else [sys.executable, name], tmp_path)
+    watched = command(tmp_path / "copy", "watch", "--sensors-only", "--out", "out", "--", *plain.args)
     assert (watched.stdout, watched.returncode) == (plain.stdout, 3)
     assert json.loads((tmp_path / "copy/out/result.json").read_text())["coverage"] > 0.2
 
