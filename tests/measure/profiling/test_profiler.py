@@ -116,7 +116,7 @@ def test_a_sleep_is_neither_cut_short_nor_a_functions_time(system, tmp_path):
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="the program is in x86 assembly")
 def test_wrong_unwinding_tables_do_not_crash_the_program(system, tmp_path):
     source = """__asm__(".text; .globl kernel; .type kernel, @function; kernel: .cfi_startproc; push $8;"
-      "mov $600000000, %ecx; 1: dec %ecx; jnz 1b; pop %rax; ret; .cfi_endproc; .size kernel, .-kernel");
+      "mov $2400000000, %ecx; 1: dec %ecx; jnz 1b; pop %rax; ret; .cfi_endproc; .size kernel, .-kernel");
     void kernel(void);
     int main(void) { kernel(); }"""
     assert largest(system([*COUNTED, built(tmp_path, source)], profile=True)()) == "kernel"
@@ -130,7 +130,7 @@ def test_a_crash_stays_a_crash(system, tmp_path):
 
 
 def test_a_light_profile_takes_one_run_and_spares_the_hooks_and_the_users_variables(system, phases, tmp_path):
-    command = [*COUNTED, f'{phases["C"]} 400 0 0; echo "$LD_PRELOAD" >preloaded']
+    command = [*COUNTED, f'{phases["C"]} 2000 0 0; echo "$LD_PRELOAD" >preloaded']
     keys = {"warmup": 1, "check": [*COUNTED, "true"], "env": {"LD_PRELOAD": "libm.so.6"}}
     assert largest(system(command, profile=True, **keys)()) == "copy_rows"
     assert runs_in(tmp_path) == ["", "", "profiled", ""]
@@ -138,7 +138,7 @@ def test_a_light_profile_takes_one_run_and_spares_the_hooks_and_the_users_variab
 
 
 def test_a_script_of_many_short_programs_is_measured_without_the_profiler(system, phases, tmp_path):
-    script = f'for i in $(seq 100); do /bin/true; done; {phases["C"]} 90 0 0; echo "seen ${{#UNICORN_SAMPLES}}"'
+    script = f'for i in $(seq 100); do /bin/true; done; {phases["C"]} 200 0 0; echo "seen ${{#UNICORN_SAMPLES}}"'
     measure = system([*COUNTED, script], profile=True, metrics={"seen": r"seen (\d+)"})
     for outcome in (measure(), measure()):
         assert functions_of(outcome)["copy_rows"] > 0
