@@ -6,11 +6,11 @@ import pty
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from waiting import eventually
 
 import unicorn
 from unicorn.campaign import clock
@@ -47,13 +47,6 @@ def write(folder, system, values="a, hang, c", budget="20", cleanup=""):
     text = f"system: {json.dumps(system)}\noptions: {{n: [{values}]}}\nevents: []\nbudget: {budget}\n"
     (folder / "q.yaml").write_text(text + "search: {cut_trials: false}\nask: minimize wall_time\n")
     return folder / "q.yaml"
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 90
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return condition()
 
 
 def is_put_back(folder):
@@ -108,9 +101,9 @@ def start(folder, *flags, launcher=(), **streams):
 def test_term_cleans_up_whatever_signals_follow(tmp_path, system, flags):
     write(tmp_path, system, "hang, a", cleanup="touch cleaning; sleep 0.5")
     with start(tmp_path, *flags, process_group=0) as campaign:
-        assert eventually((tmp_path / "hanging").exists)
+        eventually((tmp_path / "hanging").exists)
         os.killpg(campaign.pid, signal.SIGTERM)
-        assert eventually((tmp_path / "cleaning").exists)
+        eventually((tmp_path / "cleaning").exists)
         for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
             campaign.send_signal(number)
     assert campaign.returncode == 128 + signal.SIGTERM
@@ -124,7 +117,7 @@ def test_a_closed_terminal_cleans_up(tmp_path):
     launcher = ("env", "--default-signal=HUP", "TERM=xterm", "setsid", "--ctty")
     with start(tmp_path, launcher=launcher, stdin=theirs, stdout=theirs, stderr=theirs) as campaign:
         os.close(theirs)
-        assert eventually((tmp_path / "hanging").exists)
+        eventually((tmp_path / "hanging").exists)
         os.close(ours)
     assert campaign.returncode == 128 + signal.SIGHUP
     assert (tmp_path / "cleaned").exists()

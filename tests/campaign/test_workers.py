@@ -8,13 +8,13 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from collections import Counter
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 from distributed import Client, LocalCluster
+from waiting import eventually
 
 import unicorn
 from unicorn.campaign.workers import cluster as dask_site
@@ -49,13 +49,6 @@ def write(folder, before="", question="minimize latency"):
     (folder / "run.sh").write_text(RUN.replace("BEFORE", before))
     (folder / "query.yaml").write_text(QUERY.replace("QUESTION", question))
     return folder / "query.yaml"
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return condition()
 
 
 def survivors(folder):
@@ -121,7 +114,7 @@ def test_a_trial_that_takes_two_workers_down_has_failed_and_the_workers_come_bac
         8: "failed",
     }
     assert "was lost" in findings(result)
-    assert eventually(lambda: not survivors(tmp_path))
+    eventually(lambda: not survivors(tmp_path))
 
 
 def test_a_system_that_no_worker_can_set_up_is_an_error(tmp_path):
@@ -162,11 +155,11 @@ def test_however_it_ends_no_process_is_left_and_it_resumes(tmp_path, request, wh
         command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, process_group=0
     ) as run:
         try:
-            assert eventually(lambda: lines(tmp_path / "hung") == 3)
+            eventually(lambda: lines(tmp_path / "hung") == 3)
         finally:
             os.killpg(run.pid, ending)
         said = run.communicate()[1]
-    assert eventually(lambda: not survivors(tmp_path))
+    eventually(lambda: not survivors(tmp_path))
     assert ending == signal.SIGKILL or (run.returncode, said.split()[-2:]) == (130, flags)
     before = Store.read(tmp_path / "out").trials()
     assert len(before) == lines(tmp_path / "runs") - 3
@@ -215,7 +208,7 @@ def test_a_lost_worker_costs_only_its_trial(tmp_path, cluster):
     assert [trial.outcome.status for trial in Store.read(tmp_path / "out").trials()] == ["ok"] * 24
     assert result.answers[0].improved
     assert "was lost" in findings(result)
-    assert eventually(lambda: not survivors(tmp_path))
+    eventually(lambda: not survivors(tmp_path))
 
 
 def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch):

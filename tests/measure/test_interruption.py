@@ -4,9 +4,9 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
+from waiting import eventually
 
 CAMPAIGN = """
 import signal, sys
@@ -29,13 +29,6 @@ with closing(open_adapter(Query(systems[sys.argv[2]], Space({}), {}))) as adapte
 """
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 20
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return condition()
-
-
 @pytest.mark.parametrize("kind", ["command", "python"])
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT], ids=["KILL", "INT"])
 def test_nothing_outlives_unicorn(tmp_path, survivors, kind, ending):
@@ -47,10 +40,10 @@ def test_nothing_outlives_unicorn(tmp_path, survivors, kind, ending):
     env = os.environ | {"TMPDIR": str(scratch)}
     with subprocess.Popen(arguments, env=env, stderr=subprocess.DEVNULL, process_group=0) as campaign:
         try:
-            assert eventually((tmp_path / "running").exists)
+            eventually((tmp_path / "running").exists)
             assert len(survivors()) >= 2
         finally:
             os.killpg(campaign.pid, ending)
     assert campaign.returncode == -ending
-    assert eventually(lambda: not survivors() and not any(scratch.iterdir()))
+    eventually(lambda: not survivors() and not any(scratch.iterdir()))
     assert (tmp_path / "cleaned").exists() == (kind == "command" and ending == signal.SIGINT)

@@ -1,5 +1,3 @@
-import time
-
 import pytest
 import yaml
 
@@ -34,14 +32,3 @@ def query_of(tmp_path, scratch):
         return load_query(tmp_path / "query.yaml")
 
     return write
-
-
-@pytest.fixture
-def eventually():
-    def wait(condition):
-        deadline_s = time.monotonic() + 60
-        while not condition():
-            assert time.monotonic() < deadline_s
-            time.sleep(0.02)
-
-    return wait

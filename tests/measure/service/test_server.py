@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from waiting import eventually
 
 from unicorn.errors import MeasurementError
 
@@ -82,7 +83,7 @@ def test_a_server_that_is_never_ready_is_ended(opened, toy, survivors):
     assert survivors() == []
 
 
-def test_a_server_that_died_between_trials_is_started_again(opened, toy, survivors, eventually, tmp_path):
+def test_a_server_that_died_between_trials_is_started_again(opened, toy, survivors, tmp_path):
     adapter = opened(toy())
     adapter.measure(at(mode="daemon"))
     (server,) = survivors()
@@ -134,7 +135,7 @@ with closing(open_adapter(query)) as adapter:
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=lambda ending: ending.name)
-def test_an_interrupt_or_a_kill_leaves_nothing_behind(toy, place, tmp_path, survivors, scratch, eventually, ending):
+def test_an_interrupt_or_a_kill_leaves_nothing_behind(toy, place, tmp_path, survivors, scratch, ending):
     knob = tmp_path / "knob"
     knob.write_text("original\n")
     query = toy(
