@@ -221,10 +221,10 @@ class _Loader(yaml.BaseLoader):
         finally:
             self.buffer = plain
 
-    def resolve(self, kind: type[yaml.Node], value: str | None, implicit: Any) -> Any:
+    def resolve(self, kind: type[Any], value: Any, implicit: Any) -> str:
         if kind is yaml.ScalarNode and implicit[0]:
             return _BARE
-        return super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+        return super().resolve(kind, value, implicit)
 
     def _build(self, node: yaml.Node, line: int, trail: str, depth: int) -> Document:
         self._count(line, depth, node.value)
