@@ -2,11 +2,9 @@
 
 import time
 
-PATIENCE_S = 90
 
-
-def eventually(condition):
-    deadline_s = time.monotonic() + PATIENCE_S
+def eventually(condition, within_s=60):
+    deadline_s = time.monotonic() + within_s
     while not condition():
         assert time.monotonic() < deadline_s
         time.sleep(0.02)

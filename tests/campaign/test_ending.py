@@ -101,9 +101,9 @@ def start(folder, *flags, launcher=(), **streams):
 def test_term_cleans_up_whatever_signals_follow(tmp_path, system, flags):
     write(tmp_path, system, "hang, a", cleanup="touch cleaning; sleep 0.5")
     with start(tmp_path, *flags, process_group=0) as campaign:
-        eventually((tmp_path / "hanging").exists)
+        eventually((tmp_path / "hanging").exists, within_s=90)
         os.killpg(campaign.pid, signal.SIGTERM)
-        eventually((tmp_path / "cleaning").exists)
+        eventually((tmp_path / "cleaning").exists, within_s=90)
         for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
             campaign.send_signal(number)
     assert campaign.returncode == 128 + signal.SIGTERM
@@ -117,7 +117,7 @@ def test_a_closed_terminal_cleans_up(tmp_path):
     launcher = ("env", "--default-signal=HUP", "TERM=xterm", "setsid", "--ctty")
     with start(tmp_path, launcher=launcher, stdin=theirs, stdout=theirs, stderr=theirs) as campaign:
         os.close(theirs)
-        eventually((tmp_path / "hanging").exists)
+        eventually((tmp_path / "hanging").exists, within_s=90)
         os.close(ours)
     assert campaign.returncode == 128 + signal.SIGHUP
     assert (tmp_path / "cleaned").exists()

@@ -40,10 +40,10 @@ def test_nothing_outlives_unicorn(tmp_path, survivors, kind, ending):
     env = os.environ | {"TMPDIR": str(scratch)}
     with subprocess.Popen(arguments, env=env, stderr=subprocess.DEVNULL, process_group=0) as campaign:
         try:
-            eventually((tmp_path / "running").exists)
+            eventually((tmp_path / "running").exists, within_s=20)
             assert len(survivors()) >= 2
         finally:
             os.killpg(campaign.pid, ending)
     assert campaign.returncode == -ending
-    eventually(lambda: not survivors() and not any(scratch.iterdir()))
+    eventually(lambda: not survivors() and not any(scratch.iterdir()), within_s=20)
     assert (tmp_path / "cleaned").exists() == (kind == "command" and ending == signal.SIGINT)

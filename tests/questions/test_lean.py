@@ -76,7 +76,7 @@ def test_among_many_switches_two_that_pay_only_together_are_found_beside_harmful
     answer = investigate(asking(110, 80, seed, values="[0, 1]"), measure)[0].answers[0]
     assert answer.improved
     assert [cause.option for cause in answer.root_causes[:2]] in (["o15", "o91"], ["o91", "o15"])
-    assert len(changes_of(answer)) <= 3  # about one campaign in thirty keeps a needless one
+    assert changes_of(answer) == {"o15": 1, "o91": 1}
 
 
 def test_among_many_settings_each_is_tried_both_ways():
