@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
+from waiting import eventually
 
 from unicorn.errors import InputError
 from unicorn.measure.events import Watch, machine, tree
@@ -82,6 +83,7 @@ def test_a_child_that_is_reaped_during_a_watch_is_not_counted_again(server):
 def test_a_watch_remembers_the_waits_of_threads_that_have_ended(server):
     with Watch(server.pid) as watch:
         server.tell("in_thread(lambda: (nap(40), time.sleep(0.6)))")
+        eventually(lambda: tree.thread_ids(server.pid) == [server.pid])  # a joined thread lingers in the kernel
         assert watch.readings()["voluntary_switches"] >= 40
     assert sum(figures["voluntary_switches"] for figures in tree.threads([server.pid]).values()) < 40
 
