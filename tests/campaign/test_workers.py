@@ -9,12 +9,11 @@ import socket
 import subprocess
 import sys
 from collections import Counter
-from contextlib import ExitStack, suppress
-from pathlib import Path
+from contextlib import ExitStack
 
 import pytest
 from distributed import Client, LocalCluster
-from waiting import eventually
+from waiting import eventually, processes_in
 
 import unicorn
 from unicorn.campaign.workers import cluster as dask_site
@@ -49,14 +48,6 @@ def write(folder, before="", question="minimize latency"):
     (folder / "run.sh").write_text(RUN.replace("BEFORE", before))
     (folder / "query.yaml").write_text(QUERY.replace("QUESTION", question))
     return folder / "query.yaml"
-
-
-def survivors(folder):
-    found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            found += [process.name] * ((process / "cwd").readlink() == folder)
-    return found
 
 
 def findings(result):
@@ -102,7 +93,7 @@ def test_local_workers_set_up_once_each_warn_and_leave_nothing(tmp_path):
     assert result.trials == 12
     assert lines(tmp_path / "set_up") == 3
     assert "disturb each other's timings" in findings(result)
-    assert not survivors(tmp_path)
+    assert not processes_in(tmp_path)
 
 
 def test_a_trial_that_takes_two_workers_down_has_failed_and_the_workers_come_back(tmp_path):
@@ -114,7 +105,7 @@ def test_a_trial_that_takes_two_workers_down_has_failed_and_the_workers_come_bac
         8: "failed",
     }
     assert "was lost" in findings(result)
-    eventually(lambda: not survivors(tmp_path))
+    eventually(lambda: not processes_in(tmp_path))
 
 
 def test_a_system_that_no_worker_can_set_up_is_an_error(tmp_path):
@@ -159,7 +150,7 @@ def test_however_it_ends_no_process_is_left_and_it_resumes(tmp_path, request, wh
         finally:
             os.killpg(run.pid, ending)
         said = run.communicate()[1]
-    eventually(lambda: not survivors(tmp_path))
+    eventually(lambda: not processes_in(tmp_path))
     assert ending == signal.SIGKILL or (run.returncode, said.split()[-2:]) == (130, flags)
     before = Store.read(tmp_path / "out").trials()
     assert len(before) == lines(tmp_path / "runs") - 3
@@ -181,7 +172,7 @@ def test_a_slow_host_blames_no_option(tmp_path, cluster):
     assert f"on {SLOW} latency was +" in findings(result)
     assert "disturb each other" not in findings(result)
     assert lines(tmp_path / "set_up") == 3
-    assert not survivors(tmp_path)
+    assert not processes_in(tmp_path)
 
     unicorn.export(tmp_path / "out", exported := io.StringIO())
     rows = list(csv.DictReader(io.StringIO(exported.getvalue())))
@@ -208,7 +199,7 @@ def test_a_lost_worker_costs_only_its_trial(tmp_path, cluster):
     assert [trial.outcome.status for trial in Store.read(tmp_path / "out").trials()] == ["ok"] * 24
     assert result.answers[0].improved
     assert "was lost" in findings(result)
-    eventually(lambda: not survivors(tmp_path))
+    eventually(lambda: not processes_in(tmp_path))
 
 
 def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch):

@@ -1,7 +1,7 @@
 from contextlib import ExitStack, closing
-from pathlib import Path
 
 import pytest
+from waiting import processes_in
 
 from unicorn.campaign.adapters import open_adapter
 from unicorn.query.space import Choice, Space
@@ -29,14 +29,6 @@ def survivors(tmp_path):
     """The live processes whose working folder is the test's."""
 
     def find():
-        found = []
-        for process in Path("/proc").glob("[0-9]*"):  # a glob that looks inside raises if a process ends meanwhile
-            try:
-                arguments = (process / "cmdline").read_bytes()  # none once it is exiting
-                if (process / "cwd").readlink() == tmp_path and arguments and b"supervisor_main" not in arguments:
-                    found.append(int(process.name))
-            except OSError:
-                continue
-        return found
+        return [pid for pid, line in processes_in(tmp_path).items() if line and b"supervisor_main" not in line]
 
     return find
